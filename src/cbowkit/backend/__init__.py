@@ -1,0 +1,1 @@
+"""Everything that differs between NumPy, CuPy and JAX."""

@@ -1,0 +1,77 @@
+"""Checks on ids and numbers, made where they enter the library."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from cbowkit.backend.arrays import Array, as_array, is_array, is_traced, namespace_of, to_numpy
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    """Return `value` as an int, if it is an integer from `least` to `most`."""
+    if is_traced(value):
+        raise TypeError(f"{name} must be a Python int; under jax.jit, name it in static_argnames")
+    if is_array(value) and value.ndim == 0:
+        value = to_numpy(value).item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, got {value!r}")
+    number = int(value)
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, got {number}")
+    if most is not None and number > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {number:,}")
+    return number
+
+
+def real_number(name: str, value: Any, *, zero: bool = False, below: float = math.inf) -> float:
+    """Return `value` as a float, if it is positive (or `zero`) and less than `below`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    number = float(value)
+    if not (0 < number < below or (zero and number == 0)):
+        upper = "finite" if below == math.inf else f"below {below:g}"
+        raise ValueError(f"{name} must be {'0 or ' * zero}positive and {upper}, got {value!r}")
+    return number
+
+
+def integer_array(name: str, ids: Any) -> Array:
+    """Return `ids` as an integer array of its own backend, NumPy for a list."""
+    try:
+        array = as_array(ids)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} differ in length; pass one row at a time") from error
+    if not is_array(ids):
+        if array.size == 0:
+            return array.astype(np.int32)
+        # NumPy would turn [1, True] into integers.
+        if array.dtype.kind == "i" and {bool, np.bool_} & set(
+            map(type, np.asarray(ids, dtype=object).flat)
+        ):
+            raise TypeError(f"{name} must hold integer ids, got booleans")
+    if not namespace_of(array).isdtype(array.dtype, "integral"):
+        found = repr(ids) if array.ndim == 0 else f"dtype {array.dtype}"
+        raise TypeError(f"{name} must hold integer ids, got {found}")
+    return array
+
+
+def check_range(name: str, ids: Array, vocab_size: int | None = None) -> None:
+    """Refuse negative ids and ids of `vocab_size` or more, with one device sync.
+
+    Under `jax.jit` or `jax.vmap` there are no values to check, and nothing happens.
+    """
+    if 0 in ids.shape:
+        return
+    xp = namespace_of(ids)
+    ends = xp.min(ids)[None] if vocab_size is None else xp.stack([xp.min(ids), xp.max(ids)])
+    if is_traced(ends):
+        return
+    low, *high = to_numpy(ends).tolist()
+    if low < 0:
+        raise ValueError(f"{name} holds the id {low}; ids start at 0, so remove or mask padding")
+    if vocab_size is not None and high[0] >= vocab_size:
+        raise ValueError(
+            f"{name} holds the id {high[0]}, but vocab_size={vocab_size} allows 0 to "
+            f"{vocab_size - 1}"
+        )

@@ -1,0 +1,165 @@
+"""CUDA kernels, written in Python, for the primitives in `rows` and for `neighbours`.
+
+The row kernels take C-ordered float32 tables and checked int32 ids. One warp serves one
+example, so that each row is read or written as whole cache lines.
+"""
+
+import functools
+import math
+import warnings
+from typing import Any
+
+import cupy
+import numpy as np
+from cupyx import jit
+
+from cbowkit.backend.arrays import Array
+
+_BLOCK = 256
+_ALL_LANES = 0xFFFFFFFF
+
+
+def _kernel(function: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # rawkernel calls itself experimental
+        return jit.rawkernel()(function)
+
+
+def _launch(kernel: Any, threads: int, *arguments: Any) -> None:
+    flat = [x.ravel() if isinstance(x, cupy.ndarray) else np.int64(x) for x in arguments]
+    kernel((-(-threads // _BLOCK),), (_BLOCK,), tuple(flat))
+
+
+@functools.cache
+def _row_kernels(slots: int, width: int) -> dict[str, Any]:
+    """Kernels for `slots` rows of `width` floats an example. Constant sizes let loops unroll."""
+    passes = -(-width // 32)
+    unroll = min(slots, 16)
+
+    def take_rows(table: Array, ids: Array, out: Array, count: int) -> None:
+        example = cupy.int64(jit.grid(1) >> 5)
+        if example < count:
+            for part in jit.range(passes, unroll=4):
+                column = part * 32 + cupy.int32(jit.threadIdx.x & 31)
+                if column < width:
+                    out[example * width + column] = table[cupy.int64(ids[example]) * width + column]
+
+    def weighted_sum(table: Array, ids: Array, weights: Array, out: Array, count: int) -> None:
+        example = cupy.int64(jit.grid(1) >> 5)
+        lane = cupy.int32(jit.threadIdx.x & 31)
+        if example < count:
+            for part in jit.range(passes, unroll=4):
+                column = part * 32 + lane
+                if column < width:
+                    total = cupy.float32(0)
+                    for slot in jit.range(slots, unroll=unroll):
+                        entry = example * slots + slot
+                        total += weights[entry] * table[cupy.int64(ids[entry]) * width + column]
+                    out[example * width + column] = total
+
+    def dot_rows(table: Array, ids: Array, vectors: Array, out: Array, count: int) -> None:
+        entry = cupy.int64(jit.grid(1) >> 3)  # eight lanes for each row
+        lane = cupy.int32(jit.threadIdx.x & 7)
+        total = cupy.float32(0)
+        if entry < count:
+            row = cupy.int64(ids[entry]) * width
+            own = cupy.int64(cupy.uint32(entry) // cupy.uint32(slots)) * width
+            for part in jit.range(passes * 4, unroll=16):
+                column = part * 8 + lane
+                if column < width:
+                    total += table[row + column] * vectors[own + column]
+        for level in jit.range(3, unroll=True):
+            total += jit.shfl_xor_sync(_ALL_LANES, total, 1 << level)
+        if entry < count and lane == 0:
+            out[entry] = total
+
+    def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array, count: int) -> None:
+        example = cupy.int64(jit.grid(1) >> 5)
+        lane = cupy.int32(jit.threadIdx.x & 31)
+        if example < count:
+            for slot in range(slots):
+                weight = weights[example * slots + slot]
+                if weight != 0:
+                    row = cupy.int64(ids[example * slots + slot]) * width
+                    for part in jit.range(passes, unroll=4):
+                        column = part * 32 + lane
+                        if column < width:
+                            value = weight * vectors[example * width + column]
+                            jit.atomic_add(table, row + column, value)
+
+    return {f.__name__: _kernel(f) for f in (take_rows, weighted_sum, dot_rows, scatter_add)}
+
+
+def _run_rows(name: str, threads: int, count: int, table: Array, ids: Array, *more: Array) -> None:
+    _launch(_row_kernels(ids.shape[1], table.shape[1])[name], threads, table, ids, *more, count)
+
+
+def take_rows(table: Array, ids: Array) -> Array:
+    out = cupy.empty((len(ids), table.shape[1]), cupy.float32)
+    _run_rows("take_rows", len(ids) * 32, len(ids), table, ids[:, None], out)
+    return out
+
+
+def weighted_sum(table: Array, ids: Array, weights: Array) -> Array:
+    out = cupy.empty((len(ids), table.shape[1]), cupy.float32)
+    _run_rows("weighted_sum", len(ids) * 32, len(ids), table, ids, weights, out)
+    return out
+
+
+def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
+    out = cupy.empty(ids.shape, cupy.float32)
+    _run_rows("dot_rows", ids.size * 8, ids.size, table, ids, vectors, out)
+    return out
+
+
+def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array) -> Array:
+    _run_rows("scatter_add", len(ids) * 32, len(ids), table, ids, weights, vectors)
+    return table
+
+
+@_kernel
+def _tally(totals: Array, ids: Array, weights: Array, per_batch: int, size: int, n: int) -> None:
+    entry = jit.grid(1)
+    if entry < n and weights[entry] != 0:
+        jit.atomic_add(totals, entry // cupy.uint32(per_batch) * size + ids[entry], weights[entry])
+
+
+@_kernel
+def _look_up(totals: Array, ids: Array, out: Array, per_batch: int, size: int, n: int) -> None:
+    entry = jit.grid(1)
+    if entry < n:
+        out[entry] = totals[entry // cupy.uint32(per_batch) * size + ids[entry]]
+
+
+def count_hits(ids: Array, weights: Array, vocab_size: int) -> Array:
+    totals = cupy.zeros(len(ids) * vocab_size, cupy.float32)
+    out = cupy.empty(ids.shape, cupy.float32)
+    sizes = (ids.size // len(ids), vocab_size, ids.size)
+    _launch(_tally, ids.size, totals, ids, weights, *sizes)
+    _launch(_look_up, ids.size, totals, ids, out, *sizes)
+    return out
+
+
+@functools.cache
+def _neighbours_kernel(window: int, one_row: bool) -> Any:
+    slots = 2 * window
+
+    def neighbours(sequence: Array, out: Array, count: int, size: int) -> None:
+        first = cupy.uint64(jit.blockIdx.x) * cupy.uint64(8 * _BLOCK) + jit.threadIdx.x
+        for part in jit.range(8, unroll=True):
+            cell = first + cupy.uint64(part * _BLOCK)
+            if cell < cupy.uint64(size):
+                item = cell // cupy.uint64(slots)
+                slot = cell - item * cupy.uint64(slots)
+                if not one_row:
+                    item += item // cupy.uint64(count) * cupy.uint64(slots)
+                out[cell] = sequence[item + slot + cupy.uint64(slot >= cupy.uint64(window))]
+
+    return _kernel(neighbours)
+
+
+def neighbours(sequence: Array, window: int, shape: tuple[int, ...]) -> Array:
+    out = cupy.empty(shape, sequence.dtype)
+    kernel = _neighbours_kernel(window, math.prod(shape[:-2]) == 1)
+    _launch(kernel, -(-out.size // 8), sequence, out, shape[-2], out.size)
+    return out

@@ -1,0 +1,130 @@
+"""Row primitives: all that the training step and a sparse `MatMul` do to a table.
+
+`table` is (V, D). `ids` and `weights` are (N, C): C rows of the table for each of N examples.
+Ids must have been checked. Under `jax.jit`, where they cannot be, a bad id reads as NaN and
+writes nothing.
+"""
+
+import math
+
+import numpy as np
+
+from cbowkit.backend.arrays import Array, device_of, is_cupy, is_jax, namespace_of
+
+
+def take_rows(table: Array, ids: Array, fill: float | None = None) -> Array:
+    """`table[ids]`, of shape `ids.shape + table.shape[1:]`. On JAX, `fill` replaces NaN."""
+    xp = namespace_of(table)
+    if is_jax(table):
+        return table.at[ids].get(mode="fill", fill_value=fill, wrap_negative_indices=False)
+    rows = xp.take(table, xp.reshape(ids, (-1,)), axis=0)
+    return xp.reshape(rows, (*ids.shape, *table.shape[1:]))
+
+
+def add_rows(table: Array, ids: Array, values: Array) -> Array:
+    """`table[ids] += values` for 1-D `ids`, counting repeats. In place except on JAX."""
+    xp = namespace_of(table)
+    if is_jax(table):
+        return table.at[ids].add(values, mode="drop", wrap_negative_indices=False)
+    if is_cupy(table):
+        xp.add.at(table, ids, values)
+    elif isinstance(table, np.ndarray):
+        _numpy_add_rows(table, ids, values)
+    else:
+        # The standard has no scatter, so other libraries get the product that defines it.
+        marks = indicator_rows(ids, table.shape[0], table.dtype)
+        table += xp.tensordot(marks, values, axes=((0,), (0,)))
+    return table
+
+
+def _numpy_add_rows(table: np.ndarray, ids: np.ndarray, values: np.ndarray) -> None:
+    if not table.flags.writeable:  # np.add.at ignores the flag
+        raise ValueError("cannot update a read-only array; pass a copy")
+    if table.ndim == 1 or not table.flags.c_contiguous:
+        np.add.at(table, ids, values)
+        return
+    # np.add.at has a fast loop only in one dimension.
+    width = table.shape[1]
+    cells = ids.astype(np.intp)[:, None] * width + np.arange(width)
+    np.add.at(table.reshape(-1), cells.reshape(-1), values.reshape(-1))
+
+
+def indicator_rows(ids: Array, width: int, dtype: object) -> Array:
+    """Rows of zeros with a one in column `ids`, of shape `ids.shape + (width,)`."""
+    xp, device = namespace_of(ids), device_of(ids)
+    if isinstance(ids, np.ndarray) or is_cupy(ids):
+        size = math.prod(ids.shape) * width
+        cells = xp.arange(0, size, width, dtype=xp.int64)
+        cells += xp.astype(xp.reshape(ids, (-1,)), xp.int64, copy=False)
+        flat = xp.zeros(size, dtype=dtype)
+        flat[cells] = 1
+        return xp.reshape(flat, (*ids.shape, width))
+    columns = xp.arange(width, dtype=xp.int32, device=device)
+    return xp.astype(widened(ids)[..., None] == columns, dtype)
+
+
+def widened(ids: Array) -> Array:
+    """`ids` in a signed type that holds any row number, where a bad id stays bad."""
+    xp = namespace_of(ids)
+    return xp.astype(ids, xp.int64 if xp.iinfo(ids.dtype).bits == 64 else xp.int32, copy=False)
+
+
+def weighted_sum(table: Array, ids: Array, weights: Array) -> Array:
+    """(N, D): for each example, the sum of its rows times their weights."""
+    rows = take_rows(table, ids)
+    if isinstance(table, np.ndarray):
+        return (weights[:, None, :] @ rows)[:, 0]
+    return namespace_of(table).sum(rows * weights[..., None], axis=1)
+
+
+def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
+    """(N, C): for each example, the dot product of its vector with each of its rows."""
+    rows = take_rows(table, ids)
+    if isinstance(table, np.ndarray):
+        return (rows @ vectors[:, :, None])[..., 0]
+    # Not a matmul, which JAX would round to TF32 on a GPU and could not fuse with the gather.
+    return namespace_of(table).sum(rows * vectors[:, None, :], axis=2)
+
+
+def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array) -> Array:
+    """Add each example's vector, times the weights, to its rows. In place except on JAX."""
+    xp = namespace_of(table)
+    if isinstance(table, np.ndarray):
+        example, slot = np.nonzero(weights)
+        return add_rows(table, ids[example, slot], weights[example, slot, None] * vectors[example])
+    values = xp.reshape(weights[..., None] * vectors[:, None, :], (-1, table.shape[1]))
+    return add_rows(table, xp.reshape(_unless_zero(ids, weights), (-1,)), values)
+
+
+def count_hits(ids: Array, weights: Array, vocab_size: int) -> Array:
+    """For each entry of (S, N, C) `ids`, the total weight of its id within its batch of the S.
+
+    The result means nothing where the entry's own weight is zero.
+    """
+    xp, device = namespace_of(ids), device_of(ids)
+    batches = ids.shape[0]
+    starts = xp.arange(batches, dtype=xp.int32, device=device) * vocab_size
+    cells = xp.reshape(ids + starts[:, None, None], (-1,))
+    weights = xp.reshape(weights, (-1,))
+    totals = _zero_at(cells, batches * vocab_size, weights.dtype)
+    totals = add_rows(totals, _unless_zero(cells, weights), weights)
+    return xp.reshape(take_rows(totals, cells), ids.shape)
+
+
+def _zero_at(cells: Array, size: int, dtype: object) -> Array:
+    """An array that is zero at `cells`. Leaving the rest unset keeps the time free of `size`."""
+    xp = namespace_of(cells)
+    if is_jax(cells):
+        import jax
+
+        return jax.lax.empty((size,), dtype).at[cells].set(0)
+    if isinstance(cells, np.ndarray) or is_cupy(cells):
+        array = xp.empty(size, dtype=dtype)
+        array[cells] = 0
+        return array
+    return xp.zeros(size, dtype=dtype, device=device_of(cells))
+
+
+def _unless_zero(ids: Array, weights: Array) -> Array:
+    """On JAX, send entries of weight zero out of range, or padding would all contend for row 0."""
+    return namespace_of(ids).where(weights != 0, ids, -1) if is_jax(ids) else ids

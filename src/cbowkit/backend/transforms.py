@@ -1,0 +1,90 @@
+"""Compiling portable functions: `jax.jit`, `lax.scan` and `cupy.fuse`, or plain calls."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from cbowkit.backend.arrays import Array, is_cupy, is_jax, is_traced, namespace_of
+
+F = TypeVar("F", bound=Callable[..., Any])
+Carry = TypeVar("Carry")
+_pytrees: set[type] = set()
+
+
+def _first_array(value: Any) -> Array:
+    return _first_array(value[0]) if isinstance(value, tuple) else value
+
+
+def jit_on_jax(*static: str, donate: tuple[str, ...] = ()) -> Callable[[F], F]:
+    """Compile a function with `jax.jit` when its first argument holds JAX arrays."""
+
+    def decorate(function: F) -> F:
+        @functools.cache
+        def jitted() -> Any:
+            import jax
+
+            return jax.jit(function, static_argnames=static, donate_argnames=donate)
+
+        @functools.wraps(function)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            return (jitted() if is_jax(_first_array(args)) else function)(*args, **kwargs)
+
+        return cast(F, wrapper)
+
+    return decorate
+
+
+def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make `function(xp, *arrays)` callable as `f(*arrays)`, and one kernel on CuPy."""
+
+    @functools.cache
+    def fused() -> Any:
+        import cupy
+
+        return cupy.fuse(kernel_name=function.__name__.strip("_"))(
+            lambda *arrays: function(cupy, *arrays)
+        )
+
+    @functools.wraps(function)
+    def wrapper(*arrays: Array) -> Any:
+        if is_cupy(arrays[0]):
+            return fused()(*arrays)
+        return function(namespace_of(arrays[0]), *arrays)
+
+    return wrapper
+
+
+def scan(
+    body: Callable[..., tuple[Carry, Array]], carry: Carry, *stacks: Array
+) -> tuple[Carry, Array]:
+    """Call `carry, y = body(carry, *rows)` along the first axis of `stacks`; stack the ys."""
+    if is_jax(stacks[0]):
+        import jax
+
+        return jax.lax.scan(lambda state, rows: body(state, *rows), carry, stacks)
+    outputs = []
+    for i in range(stacks[0].shape[0]):
+        carry, output = body(carry, *(stack[i, ...] for stack in stacks))
+        outputs.append(output)
+    return carry, namespace_of(stacks[0]).stack(outputs)
+
+
+def reads_first(*arrays: Array) -> tuple[Array, ...]:
+    """Finish `arrays` before anything uses them.
+
+    Otherwise XLA may fuse a read of a table into its update, and then copies the whole table.
+    """
+    return sys.modules["jax"].lax.optimization_barrier(arrays) if is_jax(arrays[0]) else arrays
+
+
+def is_staging() -> bool:
+    """Whether JAX is recording a program to replay, as under `jit` and `scan` but not `grad`."""
+    return "jax" in sys.modules and is_traced(sys.modules["jax"].lax.add(0, 0))
+
+
+def register_pytree(cls: type) -> None:
+    """Register a class that has `tree_flatten` and `tree_unflatten`, if JAX is loaded."""
+    if cls not in _pytrees and "jax" in sys.modules:
+        _pytrees.add(cls)
+        sys.modules["jax"].tree_util.register_pytree_node_class(cls)
