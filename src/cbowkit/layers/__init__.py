@@ -1,0 +1,1 @@
+"""The book's layers: each has `params`, `grads`, `forward` and `backward`."""

@@ -1,0 +1,95 @@
+"""One-hot arrays, dense or held as their ids."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from cbowkit.backend.arrays import Array, namespace_of, on_device_of, to_numpy
+from cbowkit.backend.memory import require_memory
+from cbowkit.backend.operations import item_size
+from cbowkit.backend.rows import indicator_rows
+from cbowkit.backend.transforms import jit_on_jax, register_pytree
+
+_indicator_rows = jit_on_jax("width", "dtype")(indicator_rows)
+
+
+class OneHot:
+    """A one-hot array that stores only its ids, as made by `convert_one_hot(sparse=True)`.
+
+    It is indexed like the dense array on every axis but the last, `MatMul` and
+    `SoftmaxWithLoss` take it, and it is a JAX pytree.
+    """
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        register_pytree(cls)
+        return super().__new__(cls)
+
+    def __init__(self, ids: Array, vocab_size: int, dtype: Any) -> None:
+        self.ids, self.vocab_size, self.dtype = ids, vocab_size, dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.ids.shape, self.vocab_size)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["OneHot"]:
+        return (self[i] for i in range(len(self)))
+
+    @on_device_of(lambda self, index: self.ids)
+    def __getitem__(self, index: Any) -> "OneHot":
+        parts = list(index) if isinstance(index, tuple) else [index]
+        has_ellipsis = any(part is Ellipsis for part in parts)
+        axes = sum(part is not None and part is not Ellipsis for part in parts)
+        if parts and parts[-1] is not Ellipsis and (has_ellipsis or axes >= self.ndim):
+            last = parts.pop()
+            if not (isinstance(last, slice) and last == slice(None)):
+                raise IndexError(
+                    f"the last axis of a sparse one-hot array of shape {self.shape} cannot be "
+                    "indexed; use .ids or .to_dense()"
+                )
+        xp = namespace_of(self.ids)
+        parts = [xp.asarray(part) if isinstance(part, list) else part for part in parts]
+        if not has_ellipsis and all(isinstance(part, int | slice) for part in parts):
+            parts.append(Ellipsis)
+        return OneHot(xp.asarray(self.ids[tuple(parts)]), self.vocab_size, self.dtype)
+
+    def argmax(self, axis: int) -> Array:
+        """The ids. `axis` must be the last one."""
+        if axis not in (-1, self.ndim - 1):
+            raise ValueError(f"a sparse one-hot array has argmax on its last axis, not on {axis}")
+        return self.ids
+
+    @on_device_of(lambda self: self.ids)
+    def to_dense(self) -> Array:
+        """The full array, on the backend and device of the ids."""
+        size = self.size * item_size(namespace_of(self.ids), self.dtype)
+        what = f"a dense one-hot array of shape {self.shape}"
+        require_memory(size, self.ids, what, "use convert_one_hot(..., sparse=True) and keep it so")
+        return _indicator_rows(self.ids, width=self.vocab_size, dtype=self.dtype)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("a sparse one-hot array cannot become dense without a copy")
+        return np.asarray(to_numpy(self.to_dense()), dtype=dtype)
+
+    def __repr__(self) -> str:
+        return f"OneHot(shape={self.shape})"
+
+    def tree_flatten(self) -> tuple[tuple[Array], tuple[int, Any]]:
+        return (self.ids,), (self.vocab_size, self.dtype)
+
+    @classmethod
+    def tree_unflatten(cls, static: tuple[int, Any], leaves: tuple[Array]) -> Self:
+        return cls(*leaves, *static)
