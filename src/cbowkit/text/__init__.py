@@ -1,0 +1,1 @@
+"""From text, token lists or id sequences to a `Corpus` and its `Vocabulary`, on the host."""

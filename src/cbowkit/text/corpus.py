@@ -1,0 +1,126 @@
+"""A corpus encoded once as integers, and kept on disk."""
+
+import functools
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from cbowkit.backend.checks import whole_number
+from cbowkit.backend.cores import thread_count
+from cbowkit.files import PathLike
+from cbowkit.files.archive import Archive, checksum, is_archive, pack_keys, write_archive
+from cbowkit.files.writing import check_output
+from cbowkit.text import tokenizers
+from cbowkit.text.blocks import Block, numbering
+from cbowkit.text.sources import Reader, classify
+from cbowkit.text.spelling import Key, Normalization, Spelling
+
+
+class Corpus:
+    """Sentences read in one pass, counted, and held as memory-mapped integers.
+
+    `source` is anything that `train` takes: paths of files or folders ("-" for standard input),
+    an open file, token lists, or a 1-D or 2-D integer array. `tokenizer` is "whitespace",
+    "words", "char", "ja" or a function from a line to its tokens. `pad_id` marks padding in
+    integer sequences; no window reaches across it.
+
+    `keys` lists the distinct tokens as they first appear and `counts` gives their counts. In
+    `ids`, 0 ends a sentence and i + 1 stands for `keys[i]`.
+
+    >>> corpus = Corpus([["red", "fox"], ["red", "hen"]])
+    >>> corpus.keys, corpus.counts.tolist(), corpus.ids.tolist(), len(corpus)
+    (['red', 'fox', 'hen'], [2, 1, 1], [1, 2, 0, 1, 3, 0], 4)
+    """
+
+    keys: list[Key]
+    counts: np.ndarray
+    ids: np.ndarray
+    spelling: Spelling
+    tokenizer: str | None  # None for a function
+    files: list[Path]
+
+    def __init__(
+        self,
+        source: Any,
+        *,
+        tokenizer: str | tokenizers.Split = "whitespace",
+        encoding: str = "utf-8",
+        normalize: Normalization = "NFC",
+        pad_id: int | None = None,
+        workers: int | None = None,
+    ) -> None:
+        split, self.spelling = tokenizers.choose(tokenizer, normalize)
+        self.tokenizer = tokenizer if isinstance(tokenizer, str) else None
+        if pad_id is not None:
+            pad_id = whole_number("pad_id", pad_id, least=-(2**63))
+        reader = Reader(tokenizer, split, self.spelling, encoding, pad_id, thread_count(workers))
+        files, source = classify(source)
+        self.files = [file.absolute() for file in files or []]
+        if len(self.files) == 1 and is_archive(self.files[0]):
+            self._open(self.files[0])
+        else:
+            self._encode(reader.other(source) if files is None else reader.files(files))
+
+    def _encode(self, blocks: Iterable[Block]) -> None:
+        numbers = numbering()
+        counts = np.zeros(1, np.int64)
+        last = 0
+        # The file has no name, so it goes with the process, however that ends.
+        with tempfile.TemporaryFile() as file:
+            for words, codes in blocks:
+                if not codes.size:
+                    continue
+                known = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
+                if len(numbers) > len(counts):
+                    counts = np.pad(counts, (0, len(numbers)))
+                np.add.at(counts, known, np.bincount(codes, minlength=len(words)))
+                ids = known.take(codes)
+                # One end for each sentence, so that blank lines change nothing.
+                ends = np.flatnonzero(ids == 0)
+                repeats = ends[np.diff(ends, prepend=-1 if last == 0 else -2) == 1]
+                last = ids[-1]
+                file.write((np.delete(ids, repeats) if repeats.size else ids).data)
+            file.flush()
+            empty = file.tell() == 0
+            self.ids = (
+                np.zeros(0, np.int32) if empty else np.asarray(np.memmap(file, np.int32, "r"))
+            )
+        self.keys, self.counts = list(numbers)[1:], counts[1 : len(numbers)]
+        if len(set(map(type, self.keys))) > 1:
+            examples = {type(key): key for key in self.keys}.values()
+            raise TypeError(f"the tokens mix strings and integers, as in {list(examples)}")
+
+    def __len__(self) -> int:
+        """The number of tokens."""
+        return int(self.counts.sum())
+
+    def __repr__(self) -> str:
+        return f"Corpus({len(self):,} tokens, {len(self.keys):,} distinct)"
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A digest of the tokens, by which a checkpoint knows its corpus."""
+        return checksum(self.ids) + checksum(pack_keys(self.keys))
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `Corpus.load` and `train` open without encoding again."""
+        check_output(path, [file for file in self.files if not is_archive(file)])
+        arrays = {"ids": self.ids, "counts": self.counts, "keys": pack_keys(self.keys)}
+        info = {"spelling": self.spelling._asdict(), "tokenizer": self.tokenizer}
+        write_archive(path, "corpus", info, arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Map a saved corpus into memory."""
+        corpus = cls.__new__(cls)
+        corpus._open(Path(path))
+        return corpus
+
+    def _open(self, path: Path) -> None:
+        archive = Archive(path, "corpus")
+        self.ids, self.counts, self.keys = archive["ids"], archive["counts"], archive.keys()
+        self.spelling, self.files = Spelling(**archive.info["spelling"]), [path]
+        self.tokenizer = archive.info["tokenizer"]

@@ -1,0 +1,168 @@
+"""Recognising what kind of source a corpus is, and reading it as a series of blocks."""
+
+import functools
+import io
+import itertools
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cbowkit.backend.arrays import is_array, namespace_of, to_numpy
+from cbowkit.backend.cores import in_parallel
+from cbowkit.files.reading import BLOCK, text_blocks
+from cbowkit.text import blocks
+from cbowkit.text.blocks import BREAK, Block
+from cbowkit.text.spelling import Spelling
+from cbowkit.text.tokenizers import Split, refuse_unsegmented
+
+_TOKENS = 2**20  # in a block made from lists or arrays
+_FORMS = (
+    "give paths of text files, or token lists such as [['red', 'fox'], ['red', 'hen']] "
+    "(for lines of text: [line.split() for line in lines])"
+)
+
+
+def classify(source: Any) -> tuple[list[Path] | None, Any]:
+    """The files that `source` names, if it is paths; and `source`, with nothing consumed."""
+    if isinstance(source, str | os.PathLike):
+        return _files([source]), source
+    if _is_id_array(source) or hasattr(source, "read"):
+        return None, source
+    if isinstance(source, pa.Array | pa.ChunkedArray):
+        column = source
+        parts = (column[i : i + 4096].to_pylist() for i in range(0, len(column), 4096))
+        source = itertools.chain.from_iterable(parts)
+    if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
+        raise TypeError(f"cannot read a corpus from {type(source).__name__}; {_FORMS}")
+    items = iter(source)
+    head = list(itertools.islice(items, 1))
+    items = itertools.chain(head, items)
+    if head and isinstance(head[0], str | os.PathLike):
+        return _files(items), None
+    if head and isinstance(head[0], int | np.integer):
+        return None, [items]
+    return None, items
+
+
+def _is_id_array(source: Any) -> bool:
+    return is_array(source) and not (isinstance(source, np.ndarray) and source.dtype.kind in "OUT")
+
+
+def _files(names: Iterable[Any]) -> list[Path]:
+    files = []
+    for name in names:
+        if not isinstance(name, str | os.PathLike):
+            raise TypeError(f"the corpus mixes paths with {type(name).__name__}; {_FORMS}")
+        path = Path(os.path.expanduser(name))
+        if name != "-" and not (name and os.path.exists(path)):
+            raise FileNotFoundError(f"no file {str(name)[:200]!r}; {_FORMS}")
+        files += _folder(path) if path.is_dir() else [path]
+    return files
+
+
+def _folder(path: Path) -> list[Path]:
+    """The files under `path` in order of name, without hidden ones."""
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+    return [file for entry in entries for file in (_folder(entry) if entry.is_dir() else [entry])]
+
+
+@dataclass(frozen=True)
+class Reader:
+    tokenizer: str | Split
+    split: Split
+    spelling: Spelling
+    encoding: str
+    pad_id: int | None
+    workers: int
+
+    def files(self, paths: list[Path]) -> Iterator[Block]:
+        for is_npy, group in itertools.groupby(paths, lambda path: path.suffix == ".npy"):
+            if is_npy:
+                for path in group:
+                    yield from self._array(np.load(path, mmap_mode="r"))
+            else:
+                names = ("-" if path == Path("-") else path for path in group)
+                yield from self._texts(text_blocks(name, self.encoding) for name in names)
+
+    def other(self, source: Any) -> Iterator[Block]:
+        if _is_id_array(source):
+            return self._array(source)
+        if not hasattr(source, "read"):
+            return self._rows(source)
+        if source is sys.stdin:  # whose own encoding is the locale's
+            return self._texts([text_blocks("-", self.encoding)])
+        if not isinstance(source, io.TextIOBase):
+            return self._texts([text_blocks(source, self.encoding)])
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        texts = iter(lambda: source.read(BLOCK), "")
+        return self._texts([(newlines.decode(text).replace("\ufeff", "") for text in texts)])
+
+    def _texts(self, documents: Iterable[Iterable[str]]) -> Iterator[Block]:
+        spaced = self.tokenizer in ("whitespace", "words")
+        texts = _joined(t for text in documents for t in blocks.whole_tokens(text, spaced=spaced))
+        if not spaced:
+            yield from (blocks.from_lines(text, self.spelling, self.split) for text in texts)
+            return
+        split = self.split if self.tokenizer == "words" else None
+        head = list(itertools.islice(texts, 1))
+        refuse_unsegmented("".join(head))
+        encode = functools.partial(blocks.from_spaced_text, spelling=self.spelling, split=split)
+        yield from in_parallel(encode, itertools.chain(head, texts), self.workers)
+
+    def _array(self, ids: Any) -> Iterator[Block]:
+        if not namespace_of(ids).isdtype(ids.dtype, "integral") or ids.ndim not in (1, 2):
+            raise TypeError(
+                f"an array of ids must be integer and 1-D or 2-D, got {ids.dtype} of shape "
+                f"{ids.shape}"
+            )
+        ids = ids[None, :] if ids.ndim == 1 else ids
+        count, length = ids.shape
+        height = max(_TOKENS // max(length, 1), 1)
+        for row, start in itertools.product(range(0, count, height), range(0, length, _TOKENS)):
+            stop = min(start + _TOKENS, length)
+            part = to_numpy(ids[row : min(row + height, count), start:stop])
+            yield blocks.from_ids(part, self.pad_id, closed=stop == length)
+
+    def _rows(self, rows: Iterable[Any]) -> Iterator[Block]:
+        tokens: list[Any] = []
+        for number, row in enumerate(rows):
+            items = iter(row if type(row) is list else _sentence(row, number))
+            while True:
+                tokens += itertools.islice(items, _TOKENS)
+                if len(tokens) < _TOKENS:
+                    break
+                yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
+                tokens = []
+            tokens.append(BREAK)
+        yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
+
+
+def _sentence(row: Any, number: int) -> Iterable[Any]:
+    if row is None or (isinstance(row, float) and row != row):  # a column's missing value
+        return []
+    if is_array(row) and row.ndim == 1:
+        return list(to_numpy(row).tolist())
+    if isinstance(row, Set):
+        raise TypeError(f"sentence {number} is a set, which has no order; pass sorted(...) of it")
+    if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
+        raise TypeError(f"sentence {number} is {repr(row)[:60]}, not a list of tokens; {_FORMS}")
+    return row
+
+
+def _joined(texts: Iterable[str]) -> Iterator[str]:
+    """Join short texts, so that a folder of small files is read in large blocks."""
+    parts, size = [], 0
+    for text in texts:
+        parts.append(text)
+        size += len(text)
+        if size >= BLOCK // 8:
+            yield "".join(parts)
+            parts, size = [], 0
+    if parts:
+        yield "".join(parts)

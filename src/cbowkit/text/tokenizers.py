@@ -1,0 +1,80 @@
+"""Tokenizers: functions from a line of text to its tokens."""
+
+import functools
+import shlex
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+import regex
+
+from cbowkit.text.spelling import Normalization, Spelling
+
+Split: TypeAlias = Callable[[str], Iterable[str]]
+NAMES = ("whitespace", "words", "char", "ja")
+
+# \w covers the letters, digits, combining marks and joiners of every script. An apostrophe
+# inside a word belongs to it; any other visible character is a token of its own.
+_WORD = regex.compile(r"[^\W_]+(?:['_\u00ad]+[^\W_]+)*|(?![\s\x1c-\x1f\u200b])\X")
+_CHARACTER = regex.compile(r"(?![\s\x1c-\x1f])\X")
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_SENTENCE_LIKE = regex.compile(
+    rf"(?:\p{{Han}}|\p{{Hiragana}}){{12}}|{_UNSPACED}{{25}}|{_UNSPACED}[。、！？，]"
+)
+_UNSPACED_RUN = regex.compile(rf"{_UNSPACED}{{2}}")
+
+
+def choose(tokenizer: str | Split, normalize: Normalization) -> tuple[Split, Spelling]:
+    """The function that `tokenizer` names, and the spelling to apply to text before it."""
+    if normalize not in ("NFC", "NFKC"):
+        raise ValueError(f"normalize must be 'NFC' or 'NFKC', got {normalize!r}")
+    spelling = Spelling(normalize, fold=tokenizer == "words")
+    if callable(tokenizer):
+        return tokenizer, spelling
+    if tokenizer not in NAMES:
+        raise ValueError(f"tokenizer must be {', '.join(NAMES)} or a function; got {tokenizer!r}")
+    if tokenizer == "ja":
+        return _japanese(), spelling
+    splits: dict[str, Split] = {
+        "whitespace": str.split,
+        "words": _WORD.findall,
+        "char": _CHARACTER.findall,
+    }
+    return splits[tokenizer], spelling
+
+
+@functools.cache
+def _japanese() -> Split:
+    try:
+        import fugashi
+        import unidic_lite
+    except ImportError as error:
+        raise ImportError(
+            'tokenizer="ja" needs the "ja" extra: pip install fugashi unidic-lite'
+        ) from error
+    folder = unidic_lite.DICDIR
+    tagger = fugashi.GenericTagger(
+        shlex.join(["-Owakati", "-d", folder, "-r", f"{folder}/mecabrc"])
+    )
+    # MeCab fails on very long input, so it gets a sentence, or a few thousand characters, a time.
+    sentences = regex.compile(r"[^。]{1,4000}。?|。").findall
+    return lambda line: [word for part in sentences(line) for word in tagger.parse(part).split()]
+
+
+def refuse_unsegmented(text: str) -> None:
+    """Raise if most of `text` is in a script written without spaces, and has not been split."""
+    sample = text[:100_000]
+    if sample.isascii():
+        return
+    total = 0
+    suspects: list[str] = []
+    for line in sample.splitlines():
+        pieces = line.split()
+        total += len("".join(pieces))
+        pattern = _UNSPACED_RUN if len(pieces) == 1 else _SENTENCE_LIKE
+        suspects += filter(pattern.search, pieces)
+    if 2 * sum(map(len, suspects)) > total:
+        raise ValueError(
+            f"the text has no spaces between its words (as in {suspects[0][:20]!r}), so whole "
+            'sentences would become words; use tokenizer="ja" for Japanese (--tokenizer ja), '
+            '"char", or a function of your own'
+        )
