@@ -1,0 +1,1 @@
+"""Subsampling, windows and negatives: from a corpus to batches, the same on every backend."""

@@ -1,0 +1,159 @@
+"""What an epoch visits and in what order: the part of sampling that the host decides.
+
+An epoch is a series of chunks. A chunk is subsampled into a stream of tokens, the stream is cut
+into tiles of neighbouring targets, and a batch is a run of tiles in shuffled order.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from cbowkit.backend.checks import whole_number
+from cbowkit.sampling.hashing import make_key, permutation
+from cbowkit.sampling.negatives import AliasTable, alias_table
+
+if TYPE_CHECKING:
+    from cbowkit.text.vocabulary import Vocabulary
+
+PIECE = 2**18  # tokens; a chunk is gathered from pieces all over the corpus
+PIECES_PER_CHUNK = 16
+TILE = 64
+MAX_WINDOW, MAX_NEGATIVE, MAX_BATCH, MAX_IDS = 1000, 1000, 2**20, 2**25
+
+
+def default_sample(tokens: int) -> float:
+    """1e-3, or more for a small corpus, so that a word seen under 260 times is never dropped."""
+    return min(max(1e-3, 100 / tokens), 0.5)
+
+
+class Shape(NamedTuple):
+    """The sizes that fix the shape of a batch."""
+
+    batch_size: int
+    window: int
+    negative: int
+    random_radius: bool = True
+
+    @classmethod
+    def checked(
+        cls, batch_size: int, window: int, negative: int, random_radius: bool = True
+    ) -> Self:
+        shape = cls(
+            whole_number("batch_size", batch_size, most=MAX_BATCH),
+            whole_number("window", window, most=MAX_WINDOW),
+            whole_number("negative", negative, least=0, most=MAX_NEGATIVE),
+            bool(random_radius),
+        )
+        if shape.batch_size * shape.width > MAX_IDS:
+            raise ValueError(
+                f"a batch would hold {shape.batch_size * shape.width:,} ids and the limit is "
+                f"{MAX_IDS:,}; lower batch_size, window or negative"
+            )
+        return shape
+
+    @property
+    def width(self) -> int:
+        """The ids in one example."""
+        return 2 * self.window + 1 + self.negative
+
+    @property
+    def tile(self) -> int:
+        return math.gcd(self.batch_size, TILE)
+
+
+class Keys(NamedTuple):
+    """The random key for each purpose, for one chunk in one epoch."""
+
+    keep: np.ndarray
+    radius: np.ndarray
+    negative: np.ndarray
+    order: np.ndarray
+
+
+class Chunk(NamedTuple):
+    number: int  # the same tokens have the same number in every epoch
+    length: int
+    keys: Keys
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    ids: np.ndarray  # `Corpus.ids`
+    vocabulary: "Vocabulary"
+    shape: Shape
+    sample: float
+    seed: int
+    shuffle: bool = True
+
+    @functools.cached_property
+    def noise(self) -> AliasTable:
+        return alias_table(self.vocabulary.counts)
+
+    @functools.cached_property
+    def thresholds(self) -> np.ndarray:
+        """For each value of `ids`: a token is kept if 31 random bits are below this.
+
+        With f the word's share of the tokens, its chance is sqrt(sample / f) + sample / f.
+        """
+        counts, rows = self.vocabulary.counts, self.vocabulary.rows
+        ratio = (self.sample or 1.0) * int(counts.sum()) / np.maximum(counts, 1)
+        chance = np.minimum(np.sqrt(ratio) + ratio, 1)
+        return np.where(rows < 0, 0, chance[rows] * 2**31).astype(np.uint32)
+
+    @functools.cached_property
+    def _spans(self) -> list[list[tuple[int, int]]]:
+        """The pieces of each chunk. A piece ends with a sentence, if one ends near enough."""
+        cuts = [0]
+        for cut in range(PIECE, len(self.ids), PIECE):
+            ends = np.flatnonzero(self.ids[cut - PIECE // 4 : cut] == 0)
+            cuts.append(cut - PIECE // 4 + int(ends[-1]) + 1 if ends.size else cut)
+        pieces = list(zip(cuts, [*cuts[1:], len(self.ids)], strict=True))
+        count = -(-len(pieces) // PIECES_PER_CHUNK)
+        if self.shuffle:
+            return [pieces[i::count] for i in range(count)]
+        each = -(-len(pieces) // count)
+        return [pieces[i : i + each] for i in range(0, len(pieces), each)]
+
+    @functools.cached_property
+    def lengths(self) -> list[int]:
+        return [sum(stop - start + 1 for start, stop in spans) for spans in self._spans]
+
+    @functools.cached_property
+    def capacity(self) -> int:
+        """A length, in whole tiles, that holds any chunk with at least one place to spare."""
+        return (max(self.lengths) // TILE + 1) * TILE
+
+    def chunks(self, epoch: int) -> list[Chunk]:
+        numbers = self._order(len(self.lengths), make_key(self.seed, epoch, "chunks")).tolist()
+        return [
+            Chunk(
+                n, self.lengths[n], Keys(*(make_key(self.seed, epoch, n, p) for p in Keys._fields))
+            )
+            for n in numbers
+        ]
+
+    def tokens(self, chunk: Chunk) -> np.ndarray:
+        """The chunk's part of `ids`, with an end after each piece, and ends up to `capacity`."""
+        tokens, at = np.zeros(self.capacity, np.int32), 0
+        for start, stop in self._spans[chunk.number]:
+            tokens[at : at + stop - start] = self.ids[start:stop]
+            at += stop - start + 1
+        return tokens
+
+    def tile_starts(self, chunk: Chunk, kept: int) -> np.ndarray:
+        """Where each tile starts, in the order visited, for a stream of `kept` tokens.
+
+        The one partly filled tile comes last, and then empty tiles to a fixed length.
+        """
+        tile = self.shape.tile
+        starts = np.full(self.capacity // tile + 1, self.capacity, np.int32)
+        whole = kept // tile
+        starts[:whole] = self._order(whole, chunk.keys.order) * tile
+        starts[whole] = whole * tile
+        return starts
+
+    def _order(self, size: int, key: np.ndarray) -> np.ndarray:
+        return permutation(size, key) if self.shuffle else np.arange(size)
