@@ -1,0 +1,1 @@
+"""Using word vectors: queries, evaluation, files and plots."""

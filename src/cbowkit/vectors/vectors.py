@@ -1,0 +1,332 @@
+"""Keys and their vectors, and the questions that can be put to them."""
+
+import difflib
+import functools
+import numbers
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from cbowkit.backend.arrays import (
+    Array,
+    as_array,
+    is_array,
+    is_cupy,
+    namespace_of,
+    on_device_of,
+    place_beside,
+    to_numpy,
+)
+from cbowkit.backend.checks import whole_number
+from cbowkit.backend.rows import take_rows
+from cbowkit.files import PathLike
+from cbowkit.files.writing import check_output
+from cbowkit.text.spelling import Key, Spelling
+from cbowkit.vectors import ranking
+
+Neighbours: TypeAlias = list[tuple[Key, float]]
+_beside_matrix = on_device_of(lambda self, *_, **__: self.matrix)
+
+
+class UnknownKeyError(KeyError):
+    """Suggests close spellings when shown, so that catching it stays cheap."""
+
+    def __init__(self, key: object, keys: Sequence[Key] = ()) -> None:
+        super().__init__(key)
+        self._keys = keys
+
+    def __str__(self) -> str:
+        key, text = self.args[0], str(self.args[0]).lower()
+        known = {str(k).lower(): k for k in reversed(self._keys[:200_000])}
+        close = difflib.get_close_matches(text[:100], known, 3, 0.7)
+        hint = f"; did you mean {', '.join(repr(known[k]) for k in close)}?" if close else ""
+        return f"{key!r} is not in the vocabulary{hint}"
+
+
+class Vectors:
+    """A (V, D) float32 `matrix` of any backend, whose row i belongs to `keys[i]`.
+
+    Queries run where the matrix lives. On NumPy it is a read-only copy, so that the cached norms
+    hold; assign a new matrix to change it. An integer is always a key, never a row number.
+
+    >>> vectors = Vectors(["east", "north", "northeast"], [[1, 0], [0, 1], [3, 4]])
+    >>> [(key, round(cosine, 2)) for key, cosine in vectors.most_similar("north")]
+    [('northeast', 0.8), ('east', 0.0)]
+    """
+
+    def __init__(self, keys: Iterable[Key], matrix: Any) -> None:
+        self._keys = [key.item() if isinstance(key, np.generic) else key for key in keys]
+        self.spelling = Spelling()
+        self._inputs: list[Path] = []
+        if len(self._rows) != len(self._keys):
+            raise ValueError(f"the key {Counter(self._keys).most_common(1)[0][0]!r} is repeated")
+        self.matrix = matrix
+
+    @classmethod
+    def adopt(cls, keys: list[Key], matrix: Array, spelling: Spelling, inputs: list[Path]) -> Self:
+        """Wrap distinct keys and a finite matrix that no one else will change, without copying.
+
+        `inputs` are files that `save` must not replace.
+        """
+        self = cls.__new__(cls)
+        self._keys, self.spelling, self._inputs = keys, spelling, inputs
+        self._hold(matrix)
+        return self
+
+    def _hold(self, matrix: Array) -> None:
+        if isinstance(matrix, np.ndarray):
+            matrix.flags.writeable = False
+        self._matrix, self._inverse = matrix, None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._hold(self._matrix)  # a copied array is writable again
+
+    @property
+    def keys(self) -> list[Key]:
+        return self._keys
+
+    @property
+    def matrix(self) -> Array:
+        return self._matrix
+
+    @matrix.setter
+    @on_device_of(lambda self, matrix: matrix)
+    def matrix(self, matrix: Any) -> None:
+        matrix = as_array(matrix)
+        xp = namespace_of(matrix)
+        if matrix.ndim != 2 or matrix.shape[0] != len(self._keys) or 0 in matrix.shape:
+            raise ValueError(
+                f"{len(self._keys)} keys need a matrix with as many rows, got shape {matrix.shape}"
+            )
+        matrix = xp.astype(matrix, xp.float32, copy=True)
+        finite = to_numpy(xp.all(xp.isfinite(matrix), axis=1))
+        if not finite.all():
+            raise ValueError(f"the vector of {self._keys[finite.argmin()]!r} holds NaN or infinity")
+        self._hold(matrix)
+
+    @functools.cached_property
+    def _rows(self) -> dict[Key, int]:
+        return dict(zip(self._keys, range(len(self._keys)), strict=True))
+
+    def _find(self, key: Any) -> int | None:
+        if is_array(key) and key.ndim == 0:
+            key = to_numpy(key).item()
+        if not isinstance(key, str | numbers.Integral):
+            return None
+        row = self._rows.get(key)  # type: ignore[arg-type]
+        return (
+            self._rows.get(self.spelling.apply(key))
+            if row is None and isinstance(key, str)
+            else row
+        )
+
+    def index(self, key: Key) -> int:
+        """The row of `key`, which is normalised as the corpus was if it is not found as given."""
+        row = self._find(key)
+        if row is None:
+            raise UnknownKeyError(key, self._keys)
+        return row
+
+    def __contains__(self, key: object) -> bool:
+        return self._find(key) is not None
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._keys)
+
+    def __repr__(self) -> str:
+        return f"Vectors({len(self):,} keys, {self._matrix.shape[1]} dimensions)"
+
+    @_beside_matrix
+    def __getitem__(self, key: Key | Iterable[Key]) -> Array:
+        """The (D,) vector of a key, or the (N, D) vectors of a list of keys."""
+        if isinstance(key, list | tuple) or getattr(key, "ndim", 0) == 1:
+            return self.take([self.index(k) for k in _items(key)])
+        return self._matrix[self.index(key), :]  # type: ignore[arg-type]
+
+    @_beside_matrix
+    def take(self, rows: Any) -> Array:
+        """The vectors at a host array or list of row numbers."""
+        return take_rows(self._matrix, place_beside(self._matrix, np.asarray(rows, np.int32)))
+
+    def _searched(self, restrict_vocab: int | None) -> tuple[Array, Array]:
+        """The rows to search, and one over their lengths."""
+        # A CuPy array cannot be made read-only, and its norms take microseconds.
+        if self._inverse is None or is_cupy(self._matrix):
+            self._inverse = ranking.inverse_norms(self._matrix)
+        if restrict_vocab is None:
+            return self._matrix, self._inverse
+        size = min(whole_number("restrict_vocab", restrict_vocab), len(self))
+        return self._matrix[:size, :], self._inverse[:size]
+
+    def _vector(self, values: Array, ndim: int) -> Array:
+        xp, size = namespace_of(self._matrix), self._matrix.shape[1]
+        values = xp.astype(place_beside(self._matrix, values), xp.float32)
+        if values.ndim != ndim or values.shape[-1] != size or not xp.all(xp.isfinite(values)):
+            raise ValueError(
+                f"a query vector must have {size} finite values, got shape {values.shape}"
+            )
+        return values
+
+    def _terms(self, positive: Any, negative: Any) -> tuple[list[Array], list[float], set[int]]:
+        """A query's vectors (of unit length for keys), their signed weights, and its keys' rows."""
+        vectors, weights, rows = [], [], set()
+        for sign, side in ((1.0, positive), (-1.0, negative)):
+            for item in _items(side):
+                term, weight = item if _is_weighted(item) else (item, 1.0)
+                weights.append(sign * float(weight))
+                if _is_vector(term):
+                    vectors.append(self._vector(term, 1))
+                else:
+                    rows.add(self.index(term))
+                    vectors.append(ranking.unit(self[term]))
+        if not vectors:
+            raise ValueError("the query is empty; give at least one key or vector")
+        return vectors, weights, rows
+
+    def _named(self, scores: np.ndarray, rows: np.ndarray, skip: Any, topn: int) -> Neighbours:
+        pairs = zip(rows.tolist(), scores.tolist(), strict=True)
+        return [(self._keys[row], score) for row, score in pairs if row not in skip][:topn]
+
+    def _best(self, scores: Array, skip: set[int], topn: int) -> Neighbours:
+        values, rows = ranking.top_k(scores, whole_number("topn", topn) + len(skip))
+        return self._named(values[0], rows[0], skip, topn)
+
+    @_beside_matrix
+    def most_similar(
+        self,
+        positive: Any = (),
+        negative: Any = (),
+        topn: int = 10,
+        *,
+        restrict_vocab: int | None = None,
+    ) -> Neighbours:
+        """The keys nearest to the sum of `positive` less that of `negative`, with their cosines.
+
+        Each side is a key, a vector, or a list of those or of (key, weight) pairs. The keys asked
+        about are left out. `restrict_vocab` searches only the first so many rows.
+        """
+        vectors, weights, rows = self._terms(positive, negative)
+        query: Array = sum(weight * vector for weight, vector in zip(weights, vectors, strict=True))
+        return self._best(
+            ranking.cosines(query[None, :], *self._searched(restrict_vocab)), rows, topn
+        )
+
+    @_beside_matrix
+    def most_similar_cosmul(
+        self,
+        positive: Any = (),
+        negative: Any = (),
+        topn: int = 10,
+        *,
+        restrict_vocab: int | None = None,
+    ) -> Neighbours:
+        """Like `most_similar`, but ranks by 3CosMul (Levy and Goldberg, 2014): the product of
+        (1 + cosine) / 2 over `positive`, divided by that over `negative`."""
+        vectors, weights, rows = self._terms(positive, negative)
+        xp, split = namespace_of(self._matrix), sum(weight > 0 for weight in weights)
+        if not split or weights != [1] * split + [-1] * (len(weights) - split):
+            raise ValueError("3CosMul needs a positive key or vector, and takes no weights")
+        shifted = (1 + ranking.cosines(xp.stack(vectors), *self._searched(restrict_vocab))) / 2
+        scores = xp.prod(shifted[:split, :], axis=0, keepdims=True)
+        divisor = xp.prod(shifted[split:, :], axis=0) if split < len(weights) else 1
+        return self._best(scores / (divisor + 1e-6), rows, topn)
+
+    def analogy(self, a: Key, b: Key, c: Key, topn: int = 10, *, method: str = "add") -> Neighbours:
+        """`a` is to `b` as `c` is to what? `method` is "add" (3CosAdd) or "mul" (3CosMul)."""
+        if method not in ("add", "mul"):
+            raise ValueError(f"method must be 'add' or 'mul', got {method!r}")
+        return (self.most_similar if method == "add" else self.most_similar_cosmul)(
+            [b, c], [a], topn
+        )
+
+    @_beside_matrix
+    def most_similar_batch(
+        self, queries: Any, topn: int = 10, *, restrict_vocab: int | None = None
+    ) -> list[Neighbours]:
+        """`most_similar` for each of a list of keys, or each row of a (Q, D) array."""
+        topn = whole_number("topn", topn)
+        if _is_vector(queries):
+            vectors = self._vector(queries, 2)
+            own = [-1] * vectors.shape[0]
+        else:
+            own = [self.index(key) for key in _items(queries)]
+            vectors = self.take(own)
+        if not own:
+            return []
+        scores, rows = ranking.nearest(vectors, *self._searched(restrict_vocab), topn + 1)
+        return [self._named(s, r, (i,), topn) for s, r, i in zip(scores, rows, own, strict=True)]
+
+    @_beside_matrix
+    def similarity(self, a: Key, b: Key) -> float:
+        """The cosine between two keys; 0 if either vector is zero."""
+        pair = ranking.unit(self[[a, b]])
+        return float(namespace_of(pair).sum(pair[0, :] * pair[1, :]))
+
+    def _known(self, keys: Iterable[Key]) -> list[Key]:
+        if isinstance(keys, str):
+            raise TypeError(f"expected a list of keys, as in {keys.split()[:5]!r}")
+        keys = _items(keys)
+        if not keys:
+            raise ValueError("the list of keys is empty")
+        known = [key for key in keys if key in self]
+        if not known:
+            raise UnknownKeyError(keys[0], self._keys)
+        return known
+
+    @_beside_matrix
+    def mean_vector(self, keys: Iterable[Key], *, normalize: bool = True) -> Array:
+        """The mean of the known keys' vectors, each at unit length unless `normalize` is false."""
+        rows = self[self._known(keys)]
+        return namespace_of(rows).mean(ranking.unit(rows) if normalize else rows, axis=0)
+
+    @_beside_matrix
+    def doesnt_match(self, keys: Iterable[Key]) -> Key:
+        """The one of the known keys that is farthest from their mean."""
+        known = self._known(keys)
+        rows = ranking.unit(self[known])
+        xp = namespace_of(rows)
+        return known[int(xp.argmin(xp.sum(rows * xp.mean(rows, axis=0), axis=1)))]
+
+    def save(self, path: PathLike, *, format: str | None = None) -> None:
+        """Write word2vec "text" or "binary", "glove", or a "projector" folder for TensorBoard.
+
+        The default is binary for a name ending in .bin, and text otherwise. A further .gz, .bz2,
+        .xz or .zst compresses. A save that fails leaves the old file as it was.
+        """
+        from cbowkit.vectors.saving import save_vectors
+
+        if format != "projector":
+            check_output(path, self._inputs)
+        save_vectors(path, self._keys, to_numpy(self._matrix), format)
+
+
+def _is_vector(value: Any) -> bool:
+    return (
+        is_array(value)
+        and value.ndim > 0
+        and namespace_of(value).isdtype(value.dtype, "real floating")
+    )
+
+
+def _is_weighted(item: Any) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], numbers.Real)
+
+
+def _items(value: Any) -> list[Any]:
+    """One key or vector, or several, as a list."""
+    if is_array(value) and not _is_vector(value):
+        return list(np.atleast_1d(to_numpy(value)).tolist())
+    if value is None:
+        return []
+    return (
+        [value]
+        if isinstance(value, str) or _is_vector(value) or not isinstance(value, Iterable)
+        else list(value)
+    )
