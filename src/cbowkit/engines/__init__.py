@@ -1,0 +1,1 @@
+"""Ways to run the step over a corpus."""

@@ -1,0 +1,1 @@
+"""The fused Numba twin of the training step, and its threads."""

@@ -1,0 +1,79 @@
+"""The CPU engine: runs the kernel on its threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from cbowkit import step
+from cbowkit.backend.arrays import Array
+from cbowkit.backend.memory import require_memory
+from cbowkit.engines.cpu import buffers, drawing, kernel
+from cbowkit.engines.cpu.machine import LANES
+from cbowkit.engines.engine import Engine
+from cbowkit.sampling.plan import TILE, Chunk, Plan
+from cbowkit.sampling.stream import Stream
+from cbowkit.start import Start
+from cbowkit.step import Weights
+
+_FLOATS_PER_CALL = 2**28  # about a tenth of a second, after which Python sees signals
+
+
+class CpuEngine(Engine):
+    def __init__(self, plan: Plan, start: Start, decay: float, workers: int) -> None:
+        self._plan, self._vector_size, self._decay = plan, start.vector_size, decay
+        self._sizes = n = buffers.choose_sizes(
+            plan.shape, start.vocab_size, start.vector_size, workers
+        )
+        self.batches_per_call = max(_FLOATS_PER_CALL // (n.entries * (start.vector_size + 32)), 1)
+        width = len(n.lanes) * LANES
+        floats = (2 * n.vocab_size + n.first_negative) * n.groups * width
+        require_memory(4 * floats, plan.ids, start.description, start.REMEDY)
+        self._drawn, self._columns, self._scratch = buffers.allocate(n)
+        self._tables = self._columns.table.reshape(n.groups, 2, n.vocab_size, width)
+        self._pool = ThreadPoolExecutor(n.threads)
+        parts = [Weights(*tables) for tables in self._tables]
+        list(self._pool.map(start.fill, parts, range(0, n.groups * width, width)))
+        self._words, self._sentences = np.full(
+            (2, plan.capacity + TILE + 2 * n.window), -1, np.int32
+        )
+
+    def load(self, chunk: Chunk) -> int:
+        plan, window = self._plan, self._sizes.window
+        words, sentences = self._words[window:], self._sentences[window:]
+        tables = plan.vocabulary.rows, plan.thresholds
+        kept = drawing.subsample(plan.tokens(chunk), *tables, chunk.keys.keep, words, sentences)
+        self._words[:window], words[kept:], sentences[kept:] = 0, 0, -1
+        starts, keys = plan.tile_starts(chunk, kept), chunk.keys
+        self._stream = Stream(self._words, self._sentences, starts, keys.radius, keys.negative)
+        return int(-(-kept // plan.shape.batch_size))
+
+    def run(self, first: int, rates: np.ndarray) -> Array:
+        n, noise = self._sizes, self._plan.noise
+        totals, signals = np.zeros((len(rates), n.tiles, 2)), np.zeros(32, np.int64)
+        shared = (
+            n,
+            self._stream,
+            noise,
+            noise.shift,
+            step.HIT_CAP,
+            self._decay,
+            self._drawn,
+            self._columns,
+        )
+
+        def share(thread: int) -> None:
+            kernel.work(*shared, first, rates, totals, signals, self._scratch[thread], thread)
+
+        try:
+            others = [self._pool.submit(share, thread) for thread in range(1, n.threads)]
+            share(0)
+            for other in others:
+                other.result()
+        finally:
+            signals[kernel.ABANDONED] = 1
+        return totals.sum(axis=1)
+
+    def weights(self) -> Weights:
+        size, width = self._vector_size, self._tables.shape[-1]
+        parts = [part[..., : max(size - i * width, 0)] for i, part in enumerate(self._tables)]
+        return Weights(*np.concatenate(parts, axis=-1))

@@ -1,0 +1,208 @@
+"""Machine operations that Numba does not expose: rows held in registers, prefetch and atomics.
+
+A `Row` is up to eight vectors of 16 floats. Its length is that of the tuple `lanes`, which is
+part of the type, so Numba compiles and caches code for each length. Indices into the flat
+arrays are neither checked nor wrapped.
+"""
+
+import functools
+import operator
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+MAX_VECTORS = 8
+_F32, _I32, _I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+_FLOATS, _INTS = ir.VectorType(_F32, LANES), ir.VectorType(_I32, LANES)
+
+# Nothing allocates, so reference counting is off.
+inner = functools.partial(
+    numba.njit, _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    compiler = functools.partial(numba.njit, nogil=True, _nrt=False, error_model="numpy")
+    try:
+        return compiler(cache=True)(function)
+    except RuntimeError:  # there is no folder that Numba may write its cache to
+        return compiler()(function)
+
+
+class Row(types.Type):  # type: ignore[misc]
+    def __init__(self, vectors: int) -> None:
+        self.vectors = vectors
+        super().__init__(f"Row{vectors}")
+
+
+@register_model(Row)
+class _RowModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, row: Row) -> None:
+        super().__init__(manager, row, ir.ArrayType(_FLOATS, row.vectors))
+
+
+def _emit(result: Any, operands: list[Any], emit: Callable[..., Any]) -> Any:
+    """An intrinsic's body: `emit(builder, *values)`, with each array as a pointer to its data."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        values = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(operands, values, strict=True)
+        ]
+        value = emit(builder, *values)
+        return context.get_dummy_value() if result is types.void else value
+
+    return result(*operands), generate
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _pick(builder: Any, lanes: Any, first: Any, second: Any = None) -> Any:
+    mask = ir.VectorType(_I32, len(lanes))(list(lanes))
+    return builder.shuffle_vector(first, first if second is None else second, mask)
+
+
+def _item(builder: Any, data: Any, index: Any, vectors: int = 1) -> list[Any]:
+    """Pointers to the vectors of item `index`, in an array seen as items of so many vectors."""
+    start = builder.gep(data, [builder.mul(index, _I64(vectors * LANES))])
+    start = builder.bitcast(start, ir.VectorType(data.type.pointee, LANES).as_pointer())
+    return [builder.gep(start, [_I64(i)]) for i in range(vectors)]
+
+
+def _each(builder: Any, emit: Callable[..., Any], *rows: Any) -> list[Any]:
+    """Apply `emit` to the rows' first vectors, then to their second, and so on."""
+    return list(map(emit, *(cgutils.unpack_tuple(builder, row) for row in rows)))
+
+
+@intrinsic
+def load(_: Any, lanes: Any, array: Any, index: Any) -> Any:
+    def emit(builder: Any, _: Any, data: Any, index: Any) -> Any:
+        places = _item(builder, data, index, len(lanes))
+        return cgutils.pack_array(builder, [builder.load(place, align=4) for place in places])
+
+    return _emit(Row(len(lanes)), [lanes, array, types.intp], emit)
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, row: Any) -> Any:
+    def emit(builder: Any, data: Any, index: Any, value: Any) -> None:
+        for i, place in enumerate(_item(builder, data, index, row.vectors)):
+            builder.store(builder.extract_value(value, i), place, align=4)
+
+    return _emit(types.void, [array, types.intp, row], emit)
+
+
+@intrinsic
+def prefetch(_: Any, lanes: Any, array: Any, index: Any) -> Any:
+    def emit(builder: Any, _: Any, data: Any, index: Any) -> None:
+        for place in _item(builder, data, index, len(lanes)):
+            address = builder.bitcast(place, cgutils.voidptr_t)
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+    return _emit(types.void, [lanes, array, types.intp], emit)
+
+
+@intrinsic
+def filled(_: Any, lanes: Any, number: Any) -> Any:
+    def emit(builder: Any, _: Any, value: Any) -> Any:
+        vector = _pick(builder, [0] * LANES, builder.insert_element(_FLOATS(None), value, _I32(0)))
+        return cgutils.pack_array(builder, [vector] * len(lanes))
+
+    return _emit(Row(len(lanes)), [lanes, types.float32], emit)
+
+
+def _overload_arithmetic(operation: Any, instruction: str) -> None:
+    def emit(builder: Any, *rows: Any) -> Any:
+        return cgutils.pack_array(builder, _each(builder, getattr(builder, instruction), *rows))
+
+    @intrinsic
+    def compute(_: Any, a: Any, b: Any) -> Any:
+        return _emit(a, [a, b], emit)
+
+    @overload(operation, jit_options={"_nrt": False, "forceinline": True})
+    def on_rows(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        return (lambda a, b: compute(a, b)) if isinstance(a, Row) and a == b else None
+
+
+_overload_arithmetic(operator.add, "fadd")
+_overload_arithmetic(operator.sub, "fsub")
+_overload_arithmetic(operator.mul, "fmul")
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def emit(builder: Any, *rows: Any) -> Any:
+        fused = functools.partial(_call, builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS)
+        return cgutils.pack_array(builder, _each(builder, fused, *rows))
+
+    return _emit(a, [a, b, c], emit)
+
+
+@intrinsic
+def store_whole_parts(_: Any, array: Any, index: Any, row: Any) -> Any:
+    """Cut a row's floats to int32, and store 16 partial sums of them as item `index`."""
+
+    def emit(builder: Any, data: Any, index: Any, value: Any) -> None:
+        parts = _each(builder, lambda vector: builder.fptosi(vector, _INTS), value)
+        builder.store(functools.reduce(builder.add, parts), *_item(builder, data, index), align=4)
+
+    return _emit(types.void, [array, types.intp, row], emit)
+
+
+@intrinsic
+def sum_items(_: Any, items: Any, first: Any, sums: Any, at: Any) -> Any:
+    """Write the sums of 16 items of 16 int32 each, from item `first`, to `sums[at : at + 16]`."""
+
+    def emit(builder: Any, items: Any, first: Any, sums: Any, at: Any) -> None:
+        places = [_item(builder, items, builder.add(first, _I64(i)))[0] for i in range(LANES)]
+        level = [builder.load(place, align=4) for place in places]
+        while len(level) > 1:
+            level = [
+                builder.add(*(_pick(builder, range(odd, 2 * LANES, 2), a, b) for odd in (0, 1)))
+                for a, b in zip(level[::2], level[1::2], strict=True)
+            ]
+        builder.store(level[0], *_item(builder, builder.gep(sums, [at]), _I64(0)), align=4)
+
+    return _emit(types.void, [items, types.intp, sums, types.intp], emit)
+
+
+@intrinsic
+def power_of_two(_: Any, exponent: Any) -> Any:
+    def emit(builder: Any, value: Any) -> Any:
+        return builder.bitcast(builder.shl(builder.add(value, _I32(127)), _I32(23)), _F32)
+
+    return _emit(types.float32, [types.int32], emit)
+
+
+@intrinsic
+def add_atomically(_: Any, array: Any, index: Any) -> Any:
+    def emit(builder: Any, data: Any, index: Any) -> Any:
+        return builder.atomic_rmw("add", builder.gep(data, [index]), _I64(1), "acq_rel")
+
+    return _emit(types.int64, [array, types.intp], emit)
+
+
+@intrinsic
+def read_atomically(_: Any, array: Any, index: Any) -> Any:
+    def emit(builder: Any, data: Any, index: Any) -> Any:
+        return builder.load_atomic(builder.gep(data, [index]), "acquire", 8)
+
+    return _emit(types.int64, [array, types.intp], emit)
+
+
+yield_core = types.ExternalFunction(
+    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
+)

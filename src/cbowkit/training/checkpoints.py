@@ -1,0 +1,77 @@
+"""Saving a run as it goes, and finding it again."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from cbowkit.backend.checks import real_number
+from cbowkit.engines.engine import Engine
+from cbowkit.files import PathLike
+from cbowkit.files.writing import check_output
+from cbowkit.training.model import Model, load_model
+from cbowkit.training.settings import Settings
+
+
+class Checkpoints:
+    """Saves every so many seconds, and before Ctrl-C or SIGTERM takes effect."""
+
+    def __init__(self, path: PathLike | None, seconds: float) -> None:
+        self.path = None if path is None else Path(path).expanduser()
+        self._seconds = real_number("checkpoint_every", seconds, zero=True)
+        self._handlers: dict[int, Any] = {}
+        self._caught: list[int] = []
+        self.saved: Model | None = None
+        if self.path is not None:
+            check_output(self.path)
+            if self.path.exists():
+                self.saved = load_model(self.path)
+
+    def confirm(self, fingerprint: str, settings: Settings) -> None:
+        """Refuse to go on from a checkpoint of another run."""
+        if self.saved is None:
+            return
+        remedy = "repeat the same call, or choose another checkpoint path"
+        if self.saved.report.fingerprint != fingerprint:
+            raise ValueError(
+                f"{self.path} is not a checkpoint of this corpus, tokenizer and start; {remedy}"
+            )
+        if changes := self.saved.settings.differences(settings):
+            raise ValueError(f"{self.path} was made with {', '.join(changes)}; {remedy}")
+
+    @contextmanager
+    def holding_signals(self) -> Iterator[None]:
+        self._last = time.monotonic()
+        if self.path is not None and threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    self._handlers[number] = signal.signal(number, self._hold)
+        try:
+            yield
+        finally:
+            for held, handler in self._handlers.items():
+                signal.signal(held, handler)
+        for caught in self._caught:
+            signal.raise_signal(caught)
+
+    def _hold(self, number: int, _: object) -> None:
+        self._caught.append(number)
+
+    def poll(self, engine: Engine, snapshot: Callable[[], Model]) -> None:
+        if self.path is None:
+            return
+        if engine.anyone(bool(self._caught) or time.monotonic() - self._last >= self._seconds):
+            caught, self._caught = self._caught, []
+            self.save(engine, snapshot())
+            for number in caught:
+                signal.signal(number, self._handlers[number])
+                signal.raise_signal(number)
+                signal.signal(number, self._hold)  # the program's own handler let the run go on
+
+    def save(self, engine: Engine, model: Model) -> None:
+        if self.path is not None and engine.writes_files:
+            model.save(self.path)
+        self._last = time.monotonic()

@@ -1,0 +1,95 @@
+"""The epoch loop."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cbowkit.backend.arrays import Array, is_on_cpu, namespace_of, to_numpy
+from cbowkit.engines.engine import Engine
+from cbowkit.sampling.plan import Plan
+from cbowkit.step import Weights
+from cbowkit.training.settings import Settings
+
+LARGEST_WEIGHT = 100
+
+
+@dataclass
+class Position:
+    """How far a run has come: with the weights, all that is needed to go on from there."""
+
+    losses: list[float] = field(default_factory=list)  # of the finished epochs
+    chunk: int = 0
+    batch: int = 0
+    loss: float = 0  # summed over this epoch so far
+    examples: float = 0
+
+
+class Loop:
+    """Runs an engine over a plan, and stops with an error if the weights diverge."""
+
+    def __init__(self, engine: Engine, plan: Plan, settings: Settings, position: Position) -> None:
+        self.engine, self._plan, self._settings, self._position = engine, plan, settings, position
+        self._pending: list[Array] = []
+
+    def epoch(self) -> Iterator[float]:
+        """Finish the current epoch. Yields the share of the run that is done after each call."""
+        at, settings, engine = self._position, self._settings, self.engine
+        epoch, length = len(at.losses), sum(self._plan.lengths)
+        chunks, whole = self._plan.chunks(epoch), length * settings.epochs
+        done = epoch * length + sum(chunk.length for chunk in chunks[: at.chunk])
+        for chunk in chunks[at.chunk :]:
+            count = engine.load(chunk)
+            self._collect()  # `load` has waited for the device anyway
+            rates = settings.rates((done + chunk.length * np.arange(count) / max(count, 1)) / whole)
+            while at.batch < count:
+                some = rates[at.batch : at.batch + engine.batches_per_call]
+                self._pending.append(engine.run(at.batch, some))
+                if is_on_cpu(self._pending[0]):
+                    self._collect()
+                at.batch += len(some)
+                yield (done + chunk.length * at.batch / count) / whole
+            at.chunk, at.batch, done = at.chunk + 1, 0, done + chunk.length
+        self._collect()
+        if not at.examples:
+            raise ValueError(
+                "there is nothing to learn from: no two kept words share a sentence. Put whole "
+                "sentences on each line, or lower min_count, or raise sample"
+            )
+        at.losses.append(at.loss / at.examples)
+        at.chunk, at.loss, at.examples = 0, 0, 0
+
+    @property
+    def position(self) -> Position:
+        self._collect()
+        return self._position
+
+    def _collect(self) -> None:
+        if not self._pending:
+            return
+        totals = np.concatenate([to_numpy(part) for part in self._pending])
+        self._pending.clear()
+        at, untrained = self._position, (self._settings.negative + 1) * math.log(2)
+        if self._settings.alpha and not (totals[:, 0] <= 4 * untrained * (totals[:, 1] + 64)).all():
+            raise self._diverged()
+        # One batch at a time, so that the sum does not depend on where a run was interrupted.
+        at.loss, at.examples = np.cumsum([(at.loss, at.examples), *totals], axis=0)[-1].tolist()
+
+    def weights(self) -> Weights:
+        weights = self.engine.weights()
+        if not is_bounded(weights):
+            raise self._diverged()
+        return weights
+
+    def _diverged(self) -> ValueError:
+        return ValueError(
+            f"training diverged with alpha={self._settings.alpha:g}; lower it (--alpha), "
+            "or lower batch_size"
+        )
+
+
+def is_bounded(tables: tuple[Array, ...]) -> bool:
+    """Whether every value lies within ±`LARGEST_WEIGHT`, which NaN does not."""
+    xp = namespace_of(*tables)
+    return all(xp.min(t) > -LARGEST_WEIGHT and xp.max(t) < LARGEST_WEIGHT for t in tables)

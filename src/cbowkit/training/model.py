@@ -1,0 +1,160 @@
+"""A trained model, and its file."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from cbowkit.backend.arrays import current_device, namespace_of, place_beside, to_numpy
+from cbowkit.backend.checks import whole_number
+from cbowkit.backend.choice import anchor_for
+from cbowkit.backend.operations import matmul
+from cbowkit.backend.rows import take_rows
+from cbowkit.engines.choice import Hardware
+from cbowkit.files import PathLike
+from cbowkit.files.archive import Archive, pack_keys, write_archive
+from cbowkit.files.writing import check_output
+from cbowkit.sampling.plan import Plan
+from cbowkit.start import Start
+from cbowkit.step import Weights, word_vectors
+from cbowkit.text.corpus import Corpus
+from cbowkit.text.spelling import Key, Spelling
+from cbowkit.text.vocabulary import Vocabulary
+from cbowkit.training.loop import Loop, Position
+from cbowkit.training.settings import Settings
+from cbowkit.vectors.ranking import top_k
+from cbowkit.vectors.vectors import Vectors
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a run read, and what `min_count` and `max_vocab_size` dropped from it."""
+
+    tokens: int
+    dropped_tokens: int
+    dropped_words: int
+    tokenizer: str | None  # None for a function
+    fingerprint: str  # of the corpus and starting weights; set when there is a checkpoint
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """The result of `train`: both tables, with the vocabulary and settings behind them.
+
+    `keys[i]`, `counts[i]` and row i of `weights.input` and `weights.output` belong together.
+    """
+
+    keys: list[Key]
+    counts: np.ndarray
+    weights: Weights
+    settings: Settings
+    spelling: Spelling
+    report: Report
+    position: Position
+    inputs: list[Path] = dataclasses.field(default_factory=list)  # which saving will not replace
+
+    def __repr__(self) -> str:
+        return f"Model({len(self.keys):,} words, {self.settings.vector_size} dimensions)"
+
+    @property
+    def losses(self) -> list[float]:
+        """The mean loss of each finished epoch."""
+        return list(self.position.losses)
+
+    @functools.cached_property
+    def vectors(self) -> Vectors:
+        with current_device(self.weights.input):
+            matrix = word_vectors(self.weights)
+        return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs)
+
+    def save(self, path: PathLike) -> None:
+        """Write one file that `load_model` and `load_vectors` open on any backend."""
+        check_output(path, self.inputs)
+        records = {"settings": self.settings, "report": self.report, "position": self.position}
+        info = {name: dataclasses.asdict(record) for name, record in records.items()}  # type: ignore[call-overload]
+        tables = {**self.weights._asdict(), "vectors": self.vectors.matrix}
+        arrays = {name: to_numpy(table) for name, table in tables.items()}
+        arrays |= {"counts": self.counts, "keys": pack_keys(self.keys)}
+        write_archive(path, "model", info | {"spelling": self.spelling._asdict()}, arrays)
+
+    def read(self, source: Any, **options: Any) -> Corpus:
+        """`source` as a `Corpus`, with this model's tokenizer unless `options` name another."""
+        if isinstance(source, Corpus):
+            return source
+        defaults: dict[str, Any] = {
+            "tokenizer": self.report.tokenizer or _unstored,
+            "normalize": self.spelling.normalize,
+        }
+        return Corpus(source, **(defaults | options))
+
+    def loss(self, source: Any, *, workers: int | None = None, **options: Any) -> float:
+        """The mean loss on other text, sampled as in training. Unknown words are skipped.
+
+        `options` are those of `Corpus`.
+        """
+        hardware = Hardware.choose(self.weights.input, namespace_of(*self.weights), "auto", workers)
+        corpus, size = self.read(source, workers=workers, **options), len(self.keys)
+        vocabulary = Vocabulary.select(corpus, 1, size, self.keys)
+        vocabulary = dataclasses.replace(vocabulary, counts=self.counts)
+        settings = dataclasses.replace(self.settings, alpha=0, epochs=1)
+        plan = Plan(corpus.ids, vocabulary, settings.shape, settings.sample, settings.seed)
+        with current_device(hardware.anchor):
+            engine = hardware.engine(plan, Start(size, settings.vector_size, 0, self.weights), 0.0)
+            loop = Loop(engine, plan, settings, Position())
+            for _ in loop.epoch():
+                pass
+        return loop.position.losses[0]
+
+    def predict(self, context: Iterable[Key], topn: int = 10) -> list[tuple[Key, float]]:
+        """The likeliest words amid `context`, with their probabilities. Unknown words are skipped.
+
+        Negative sampling learns log p(word | context) less the log of the word's chance as a
+        negative, so that term is added back.
+        """
+        if isinstance(context, str):
+            raise TypeError(f"context must be a list of words, as in {context.split()!r}")
+        words, vectors, table = list(context), self.vectors, self.weights.input
+        if not words:
+            raise ValueError("context is empty; give at least one word")
+        rows = [vectors.index(word) for word in [w for w in words if w in vectors] or words]
+        xp = namespace_of(table)
+        with current_device(table):
+            hidden = xp.mean(
+                take_rows(table, place_beside(table, np.array(rows, np.int32))), axis=0
+            )
+            prior = 0.75 * np.log(np.maximum(self.counts, 1), dtype=np.float32)
+            scores = matmul(self.weights.output, hidden) + place_beside(table, prior)
+            odds = xp.exp(scores - xp.max(scores))
+            chances, best = top_k((odds / xp.sum(odds))[None, :], whole_number("topn", topn))
+        return [
+            (self.keys[i], p) for i, p in zip(best[0].tolist(), chances[0].tolist(), strict=True)
+        ]
+
+
+def _unstored(line: str) -> list[str]:
+    raise ValueError("the model's tokenizer was a function, which is not stored; pass tokenizer=")
+
+
+def load_model(path: PathLike, *, backend: str | ModuleType = "numpy") -> Model:
+    """Open a model or checkpoint. On NumPy its tables are memory-mapped and read-only."""
+    archive, anchor = Archive(path, "model"), anchor_for(backend)
+    inputs, outputs, matrix = (
+        place_beside(anchor, archive[n]) for n in ("input", "output", "vectors")
+    )
+    info = archive.info
+    model = Model(
+        archive.keys(),
+        archive["counts"],
+        Weights(inputs, outputs),
+        Settings(**info["settings"]),
+        Spelling(**info["spelling"]),
+        Report(**info["report"]),
+        Position(**info["position"]),
+    )
+    model.vectors = Vectors.adopt(model.keys, matrix, model.spelling, [Path(path)])
+    return model
