@@ -1,0 +1,89 @@
+"""Commands that describe and convert files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import cbowkit
+from cbowkit.cli.output import Json, print_json, print_table
+from cbowkit.cli.querying import Encoding, Errors, File, Limit
+from cbowkit.files.writing import check_output
+
+
+def convert(
+    file: File,
+    output: Annotated[
+        Path, Argument(metavar="OUTPUT", help="Add .gz, .bz2, .xz or .zst to compress.")
+    ],
+    format: Annotated[
+        str | None,
+        Option(
+            help="text, binary, glove, or projector (a folder).",
+            show_default="binary for .bin, else text",
+        ),
+    ] = None,
+    limit: Limit = None,
+    encoding: Encoding = "utf-8",
+    unicode_errors: Errors = "strict",
+) -> None:
+    """Write vectors in another format."""
+    if format != "projector":
+        check_output(output, [file])
+    vectors = cbowkit.load_vectors(
+        file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
+    )
+    vectors.save(output, format=format)
+
+
+def info(
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A model, corpus or vector file.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+    unicode_errors: Errors = "strict",
+    as_json: Json = False,
+) -> None:
+    """Describe a file; with none, say which backends can run here."""
+    facts = _backends() if file is None else _describe(file, encoding, unicode_errors)
+    if as_json:
+        print_json(facts)
+    else:
+        print_table((), [(name, _shown(value)) for name, value in facts.items()])
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_shown, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _backends() -> dict[str, Any]:
+    facts = {"cbowkit": cbowkit.__version__}
+    for name in ("numpy", "cupy", "jax"):
+        try:
+            facts[name] = f"runs on {cbowkit.get_backend(name).empty(0).device}"
+        except cbowkit.BackendError as error:
+            facts[name] = str(error)
+    return facts
+
+
+def _describe(file: Path, encoding: str, unicode_errors: str) -> dict[str, Any]:
+    from cbowkit.files.archive import Archive, is_archive
+
+    if not is_archive(file):
+        vectors = cbowkit.load_vectors(file, encoding=encoding, unicode_errors=unicode_errors)
+        shape = {"words": len(vectors), "vector_size": vectors.matrix.shape[1]}
+        return {"kind": "vectors", **shape, "first_keys": vectors.keys[:10]}
+    archive = Archive(file)
+    keys, info = archive.keys(), archive.info
+    facts = {
+        "kind": archive.kind,
+        "format": archive.version,
+        "words": len(keys),
+        "first_keys": keys[:10],
+    }
+    if archive.kind == "corpus":
+        return facts | {"tokens": int(archive["counts"].sum()), "tokenizer": info["tokenizer"]}
+    report = {name: value for name, value in info["report"].items() if name != "fingerprint"}
+    return {**facts, **info["settings"], **report, "losses": info["position"]["losses"]}

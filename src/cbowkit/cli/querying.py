@@ -1,0 +1,138 @@
+"""Commands that put questions to vectors."""
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import cbowkit
+from cbowkit.cli.output import Json, print_json, print_table
+from cbowkit.files.writing import check_output
+
+File = Annotated[Path, Argument(metavar="FILE", help="A model, or a vector file of any format.")]
+Limit = Annotated[int | None, Option(help="Read only the first so many vectors.")]
+Encoding = Annotated[str, Option(help="Of the text files.")]
+Errors = Annotated[str, Option(help="replace, to accept binary keys cut inside a character.")]
+Topn = Annotated[int, Option("--topn", "-n", help="How many to list.")]
+
+
+def _keys(vectors: "cbowkit.Vectors", words: list[str]) -> list[Any]:
+    """Arguments as keys: integers, where the model's keys are."""
+    numeric = isinstance(vectors.keys[0], int)
+    return [int(w) if numeric and w.removeprefix("-").isdecimal() else w for w in words]
+
+
+def _print_neighbours(found: list[tuple[Any, float]], column: str, as_json: bool) -> None:
+    if as_json:
+        print_json([{"key": key, column: score} for key, score in found])
+    else:
+        print_table(("key", column), [(key, f"{score:.3f}") for key, score in found])
+
+
+def similar(
+    file: File,
+    words: Annotated[list[str], Argument(metavar="WORD...", help="Several are added together.")],
+    negative: Annotated[
+        list[str] | None, Option(help="A word to subtract; may be repeated.")
+    ] = None,
+    topn: Topn = 10,
+    limit: Limit = None,
+    encoding: Encoding = "utf-8",
+    unicode_errors: Errors = "strict",
+    as_json: Json = False,
+) -> None:
+    """List the words nearest to a word."""
+    vectors = cbowkit.load_vectors(
+        file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
+    )
+    found = vectors.most_similar(_keys(vectors, words), _keys(vectors, negative or []), topn)
+    _print_neighbours(found, "cosine", as_json)
+
+
+def analogy(
+    file: File,
+    words: Annotated[
+        tuple[str, str, str], Argument(metavar="A B C", help="As in: man king woman.")
+    ],
+    method: Annotated[str, Option(help="add (3CosAdd) or mul (3CosMul).")] = "add",
+    topn: Topn = 10,
+    limit: Limit = None,
+    encoding: Encoding = "utf-8",
+    unicode_errors: Errors = "strict",
+    as_json: Json = False,
+) -> None:
+    """A is to B as C is to what?"""
+    vectors = cbowkit.load_vectors(
+        file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
+    )
+    a, b, c = _keys(vectors, list(words))
+    _print_neighbours(vectors.analogy(a, b, c, topn, method=method), "score", as_json)
+
+
+def evaluate(
+    file: File,
+    tests: Annotated[
+        list[Path], Argument(metavar="TEST...", help="Files of analogies or word pairs.")
+    ],
+    restrict_vocab: Annotated[int, Option(help="Use only the first so many words.")] = 300_000,
+    ignore_case: Annotated[bool, Option(help="Match words in any case.")] = True,
+    limit: Limit = None,
+    encoding: Encoding = "utf-8",
+    unicode_errors: Errors = "strict",
+    as_json: Json = False,
+) -> None:
+    """Score vectors on analogies and word pairs, with the share of each test that they cover."""
+    from cbowkit.vectors.question_files import is_analogy_file
+
+    vectors = cbowkit.load_vectors(
+        file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
+    )
+    options: dict[str, Any] = {
+        "restrict_vocab": restrict_vocab,
+        "ignore_case": ignore_case,
+        "encoding": encoding,
+    }
+    results, rows = [], []
+    for path in tests:
+        if is_analogy_file(path, options["encoding"]):
+            score: Any = cbowkit.evaluate_analogies(vectors, path, **options)
+            rows.append(_row(path.name, "accuracy", score))
+            rows += [_row(f"  {name}", "accuracy", part) for name, part in score.sections.items()]
+        else:
+            score = cbowkit.evaluate_pairs(vectors, path, **options)
+            rows.append(_row(path.name, "spearman", score))
+        results.append({"file": str(path)} | dataclasses.asdict(score))
+    if as_json:
+        print_json(results)
+    else:
+        print_table(("test", "measure", "score", "coverage"), rows)
+
+
+def _row(name: str, measure: str, score: Any) -> tuple[str, ...]:
+    value = getattr(score, measure)
+    coverage = f"{score.coverage:.0%} ({score.answered:,} of {score.total:,})"
+    return name, measure, "-" if math.isnan(value) else f"{value:.3f}", coverage
+
+
+def plot(
+    file: File,
+    output: Annotated[Path, Option("--output", "-o", help="A .png, .svg or .pdf file.")],
+    words: Annotated[
+        list[str] | None, Argument(metavar="[WORD...]", help="With none, a model's loss is drawn.")
+    ] = None,
+    neighbours: Annotated[int, Option(help="Shown around each word.")] = 6,
+    limit: Limit = None,
+    encoding: Encoding = "utf-8",
+    unicode_errors: Errors = "strict",
+) -> None:
+    """Draw a map of words and their neighbours, or a model's loss curve."""
+    check_output(output, [file])
+    if words:
+        vectors = cbowkit.load_vectors(
+            file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
+        )
+        cbowkit.plot_words(vectors, _keys(vectors, words), output, neighbours=neighbours)
+    else:
+        cbowkit.plot_loss(cbowkit.load_model(file).losses, output)

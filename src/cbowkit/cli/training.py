@@ -1,0 +1,157 @@
+"""Commands that read a corpus."""
+
+import dataclasses
+import time
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import cbowkit
+from cbowkit.cli.output import Json, print_json, print_table
+from cbowkit.files.writing import check_output
+
+MODEL_SUFFIXES = (".cbow", ".model", ".safetensors")
+_DEMO_WORDS = ("three", "sister", "ship", "morning", "walked", "happy")
+_SUITED = "suits the corpus"
+
+Sources = Annotated[
+    list[str],
+    Argument(
+        metavar="CORPUS...",
+        help="Text files (compressed or not), folders, .npy id arrays, an encoded corpus, or -.",
+    ),
+]
+Tokenizer = Annotated[
+    str | None, Option(help="whitespace, words, char or ja.", show_default="whitespace")
+]
+Encoding = Annotated[str | None, Option(help="Of the text, such as cp932.", show_default="utf-8")]
+Normalize = Annotated[str | None, Option(help="NFC or NFKC.", show_default="NFC")]
+PadId = Annotated[int | None, Option(help="The id that is padding in .npy arrays.")]
+Workers = Annotated[int | None, Option(help="Threads.", show_default="all cores")]
+Backend = Annotated[str, Option(help="auto, numpy, cupy or jax.")]
+
+
+def _inputs(corpus: list[str]) -> list[Path]:
+    from cbowkit.text.sources import classify
+
+    return classify(corpus)[0] or []
+
+
+def train(
+    corpus: Sources,
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="A .cbow name saves the model, .bin binary vectors, any other text vectors.",
+        ),
+    ],
+    vector_size: Annotated[int | None, Option(help="Dimensions.", show_default="100")] = None,
+    window: Annotated[
+        int | None, Option(help="Context words on each side.", show_default="5")
+    ] = None,
+    min_count: Annotated[int, Option(help="Drop words seen fewer times.")] = 5,
+    max_vocab_size: Annotated[int | None, Option(help="Keep at most this many words.")] = None,
+    negative: Annotated[
+        int | None, Option(help="Negatives for each target.", show_default="5")
+    ] = None,
+    sample: Annotated[
+        float | None, Option(help="Subsampling; 0 for none.", show_default=_SUITED)
+    ] = None,
+    epochs: Annotated[int, Option(help="Passes over the corpus.")] = 5,
+    alpha: Annotated[
+        float | None, Option(help="Starting learning rate.", show_default=_SUITED)
+    ] = None,
+    weight_decay: Annotated[float | None, Option(help="0 for none.", show_default=_SUITED)] = None,
+    batch_size: Annotated[
+        int | None, Option(help="Targets in a step.", show_default=_SUITED)
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed gives the same vectors.")] = 1,
+    workers: Workers = None,
+    backend: Backend = "auto",
+    engine: Annotated[str, Option(help="auto, or portable for no kernels.")] = "auto",
+    tokenizer: Tokenizer = None,
+    encoding: Encoding = None,
+    normalize: Normalize = None,
+    pad_id: PadId = None,
+    start: Annotated[Path | None, Option(help="A model or vector file to carry on from.")] = None,
+    checkpoint: Annotated[
+        Path | None, Option(help="Save the run here as it goes, and resume from it.")
+    ] = None,
+    checkpoint_every: Annotated[float, Option(help="Seconds between checkpoints.")] = 60,
+    as_json: Json = False,
+) -> None:
+    """Train vectors on a corpus with one sentence a line."""
+    options = {k: v for k, v in locals().items() if k not in ("corpus", "output", "as_json")}
+    saves_model = output.suffix in MODEL_SUFFIXES
+    if checkpoint and not saves_model and checkpoint.resolve() == output.resolve():
+        raise ValueError(f"the output {output} is also the checkpoint; choose another path")
+    check_output(output, [*_inputs(corpus), *filter(None, [start])])
+    began = time.perf_counter()
+    model = cbowkit.train(corpus, **options)
+    (model if saves_model else model.vectors).save(output)
+    report, seconds = model.report, time.perf_counter() - began
+    if as_json:
+        facts = {
+            "output": str(output),
+            "words": len(model.keys),
+            "losses": model.losses,
+            "seconds": seconds,
+        }
+        print_json(
+            facts | dataclasses.asdict(report) | {"settings": dataclasses.asdict(model.settings)}
+        )
+        return
+    print_table(
+        (),
+        [
+            ("read", f"{report.tokens:,} tokens"),
+            ("dropped", f"{report.dropped_words:,} rare words ({report.dropped_tokens:,} tokens)"),
+            ("loss", " ".join(f"{loss:.3f}" for loss in model.losses)),
+            ("saved", f"{len(model.keys):,} vectors in {output}, after {seconds:.1f} s"),
+        ],
+    )
+
+
+def demo(
+    output: Annotated[Path | None, Option("--output", "-o", help="Save the model here.")] = None,
+    backend: Backend = "auto",
+) -> None:
+    """Train on the sample novels, and print some words' neighbours."""
+    if output:
+        check_output(output)
+    began = time.perf_counter()
+    with resources.as_file(resources.files("cbowkit") / "data" / "novels.txt.xz") as path:
+        model = cbowkit.train(path, tokenizer="words", epochs=15, backend=backend)
+    print(
+        f"Trained {len(model.keys):,} vectors on {model.report.tokens:,} tokens of Austen, Bryant, "
+        f"Carroll, Chesterton, Edgeworth and Melville in {time.perf_counter() - began:.1f} s.\n"
+    )
+    found = zip(_DEMO_WORDS, model.vectors.most_similar_batch(_DEMO_WORDS, 6), strict=True)
+    print_table(
+        ("word", "neighbours"), [(w, ", ".join(str(k) for k, _ in near)) for w, near in found]
+    )
+    if output:
+        (model if output.suffix in MODEL_SUFFIXES else model.vectors).save(output)
+
+
+def encode(
+    corpus: Sources,
+    output: Annotated[Path, Option("--output", "-o", help="The file to write.")],
+    tokenizer: Tokenizer = None,
+    encoding: Encoding = None,
+    normalize: Normalize = None,
+    pad_id: PadId = None,
+    workers: Workers = None,
+) -> None:
+    """Encode a corpus once, into a file that train opens without reading the text again."""
+    options = {k: v for k, v in locals().items() if k not in ("corpus", "output") and v is not None}
+    check_output(output, _inputs(corpus))
+    encoded = cbowkit.Corpus(corpus, **options)
+    encoded.save(output)
+    print_table(
+        (), [("saved", f"{len(encoded):,} tokens, {len(encoded.keys):,} distinct, in {output}")]
+    )
