@@ -76,7 +76,7 @@ def gradient(weights: Weights, batch: Batch) -> Weights:
     xp, terms = namespace_of(*weights), spec.terms_of(batch, weights.input.dtype)
     hidden, scores = spec.forward(weights, terms)
     scale = -1 / xp.maximum(xp.sum(terms.signs[:, 0]), 1.0)
-    _, slopes = spec.score_slopes(scores, terms.signs, scale)
+    slopes = spec.score_slopes(scores, terms.signs) * scale
     errors = rows.weighted_sum(weights.output, terms.words, slopes)
     return Weights(
         rows.scatter_add(xp.zeros_like(weights.input), terms.contexts, terms.shares, errors),

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cbowkit.backend.arrays import Array, namespace_of, on_device_of, to_numpy
+from cbowkit.backend.arrays import Array, namespace_of, on_device_of, place_beside, to_numpy
 from cbowkit.backend.memory import require_memory
 from cbowkit.backend.operations import item_size
 from cbowkit.backend.rows import indicator_rows
@@ -60,7 +60,14 @@ class OneHot:
                     "indexed; use .ids or .to_dense()"
                 )
         xp = namespace_of(self.ids)
-        parts = [xp.asarray(part) if isinstance(part, list) else part for part in parts]
+        parts = [np.asarray(part) if isinstance(part, list) else part for part in parts]
+        parts = [place_beside(self.ids, p) if isinstance(p, np.ndarray) else p for p in parts]
+        if (
+            len(parts) == 1
+            and getattr(parts[0], "ndim", 0) == 1
+            and xp.isdtype(parts[0].dtype, "integral")
+        ):
+            return OneHot(xp.take(self.ids, parts[0], axis=0), self.vocab_size, self.dtype)
         if not has_ellipsis and all(isinstance(part, int | slice) for part in parts):
             parts.append(Ellipsis)
         return OneHot(xp.asarray(self.ids[tuple(parts)]), self.vocab_size, self.dtype)

@@ -6,23 +6,27 @@ For a target t with context words C and negatives N, h is the mean input row of 
 
 A step scores its whole batch against the weights as they stood, and then adds the updates.
 As in word2vec.c, each context word gets the whole gradient of h, not its share. Each example
-also shrinks both rows of its target by `rate * decay`. A row that the batch hits more than
-`HIT_CAP` times has its updates scaled down to the weight of that many.
+also shrinks both rows of its target by `rate * decay`.
+
+Two limits keep sorted or repetitive text from diverging. A row that the batch hits more than
+`hit_cap` times has its updates scaled down to the weight of that many. And where |h|² exceeds
+`NORM_CAP`, the output rows take h times `NORM_CAP` / |h|², so a long h cannot lengthen them.
 
 Mikolov et al., "Distributed Representations of Words and Phrases and their Compositionality",
 2013.
 """
 
+import math
 from types import ModuleType
 from typing import NamedTuple
 
 from cbowkit.backend import rows as portable_rows
-from cbowkit.backend.arrays import Array, Namespace, namespace_of
-from cbowkit.backend.transforms import elementwise, jit_on_jax, reads_first, scan
+from cbowkit.backend.arrays import Array, Namespace, device_of, namespace_of
+from cbowkit.backend.transforms import after, elementwise, jit_on_jax, scan
 from cbowkit.sampling.hashing import random_bits
 from cbowkit.sampling.stream import Batch
 
-HIT_CAP = 24.0
+NORM_CAP = 25.0
 OUTPUT_SHARE = 1.5
 SPREAD = 0.1
 
@@ -50,6 +54,10 @@ def starting_rows(rows: Array, columns: Array, key: Array) -> Array:
     return (xp.astype(random_bits(cells, key) >> 8, xp.float32) - 2**23) * (SPREAD / 2**23)
 
 
+def hit_cap(batch_size: int) -> float:
+    return max(8.0, math.sqrt(batch_size / 64))
+
+
 def terms_of(batch: Batch, dtype: object) -> Terms:
     xp = namespace_of(batch.target)
     target = batch.target[..., None]
@@ -75,15 +83,19 @@ def score_losses(xp: Namespace, scores: Array, signs: Array) -> Array:
 
 
 @elementwise
-def score_slopes(xp: Namespace, scores: Array, signs: Array, scale: Array) -> tuple[Array, Array]:
-    """Minus the derivative of the loss by each score, and the same times `scale`."""
-    slopes = signs * (0.5 - 0.5 * xp.tanh(0.5 * signs * scores))
-    return slopes, slopes * scale
+def score_slopes(xp: Namespace, scores: Array, signs: Array) -> Array:
+    """Minus the derivative of the loss by each score."""
+    return signs * (0.5 - 0.5 * xp.tanh(0.5 * signs * scores))
 
 
 @elementwise
-def _damped(xp: Namespace, hits: Array, counted: Array, rates: Array) -> Array:
-    return xp.where(hits * counted > HIT_CAP, HIT_CAP / xp.maximum(hits, HIT_CAP), counted) * rates
+def _gains(xp: Namespace, slopes: Array, rates: Array, squares: Array) -> Array:
+    return slopes * rates * NORM_CAP / xp.maximum(squares, NORM_CAP)
+
+
+@elementwise
+def _damped(xp: Namespace, hits: Array, counted: Array, cap: Array, rates: Array) -> Array:
+    return xp.where(counted > 0, rates * cap / xp.maximum(hits, cap), counted)
 
 
 def totals(scores: Array, signs: Array) -> Array:
@@ -100,38 +112,42 @@ def run_steps(
 
     `rows` supplies the row primitives. The tables are updated in place, except on JAX.
     """
-    xp = namespace_of(weights.input)
+    xp, device = namespace_of(weights.input), device_of(weights.input)
     terms = terms_of(batches, weights.input.dtype)
     target, real = batches.target[..., None], terms.signs[..., :1]
 
+    cap = xp.full_like(rates[0], hit_cap(target.shape[1]))
+
     def row_rates(ids: Array, counted: Array) -> Array:
         hits = rows.count_hits(ids, counted, weights.input.shape[0])
-        return _damped(hits, counted, rates[:, None, None])
+        return _damped(hits, counted, cap, rates[:, None, None])
 
-    input_rates = row_rates(
-        xp.concat([target, terms.contexts], axis=-1), xp.concat([real, terms.present], axis=-1)
-    )
+    # In both tables, an example's first row is its target's.
+    inputs = xp.concat([target, terms.contexts], axis=-1)
+    input_rates = row_rates(inputs, xp.concat([real, terms.present], axis=-1))
     output_rates = row_rates(terms.words, xp.abs(terms.signs))
-    shrink = Weights(-decay * input_rates[..., :1], -decay * output_rates[..., :1])
-    context_rates = xp.asarray(input_rates[..., 1:], copy=True)
+    fades = -decay * input_rates[..., :1], -decay * output_rates[..., :1]
+    input_rates = input_rates * xp.astype(
+        xp.arange(inputs.shape[-1], device=device) > 0, rates.dtype
+    )
+    each = xp.arange(target.shape[1], dtype=xp.int32, device=device)[:, None]
 
     def one_step(weights: Weights, *parts: Array) -> tuple[Weights, Array]:
-        target, shrink_in, shrink_out, context_rates, output_rates = parts[:5]
-        terms = Terms(*parts[5:])
+        target, inputs, input_rates, output_rates, fade_in, fade_out = parts[:6]
+        terms = Terms(*parts[6:])
         hidden, scores = forward(weights, terms, rows)
-        slopes, gains = score_slopes(scores, terms.signs, output_rates)
+        slopes = score_slopes(scores, terms.signs)
+        gains = _gains(slopes, output_rates, rows.dot_rows(hidden, each, hidden))
         errors = rows.weighted_sum(weights.output, terms.words, slopes)
-        own_in, own_out = (rows.take_rows(table, target[:, 0]) for table in weights)
-        inputs, outputs, hidden, errors, own_in, own_out = reads_first(
-            *weights, hidden, errors, own_in, own_out
-        )
-        inputs = rows.scatter_add(inputs, terms.contexts, context_rates, errors)
-        inputs = rows.scatter_add(inputs, target, shrink_in, own_in)
-        outputs = rows.scatter_add(outputs, terms.words, gains, hidden)
-        outputs = rows.scatter_add(outputs, target, shrink_out, own_out)
-        return Weights(inputs, outputs), scores
+        faded = rows.weighted_sum(weights.input, target, fade_in)
+        new_input = rows.scatter_add(weights.input, inputs, input_rates, errors, faded)
+        faded = after(new_input, rows.weighted_sum(weights.output, target, fade_out))
+        new_output = rows.scatter_add(weights.output, terms.words, gains, hidden, faded)
+        return Weights(new_input, new_output), scores
 
-    weights, scores = scan(one_step, weights, target, *shrink, context_rates, output_rates, *terms)
+    weights, scores = scan(
+        one_step, weights, target, inputs, input_rates, output_rates, *fades, *terms
+    )
     return weights, totals(scores, terms.signs)
 
 

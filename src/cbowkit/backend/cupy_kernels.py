@@ -19,7 +19,7 @@ _BLOCK = 256
 _ALL_LANES = 0xFFFFFFFF
 
 
-def _kernel(function: Any) -> Any:
+def _rawkernel(function: Any) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # rawkernel calls itself experimental
         return jit.rawkernel()(function)
@@ -35,14 +35,6 @@ def _row_kernels(slots: int, width: int) -> dict[str, Any]:
     """Kernels for `slots` rows of `width` floats an example. Constant sizes let loops unroll."""
     passes = -(-width // 32)
     unroll = min(slots, 16)
-
-    def take_rows(table: Array, ids: Array, out: Array, count: int) -> None:
-        example = cupy.int64(jit.grid(1) >> 5)
-        if example < count:
-            for part in jit.range(passes, unroll=4):
-                column = part * 32 + cupy.int32(jit.threadIdx.x & 31)
-                if column < width:
-                    out[example * width + column] = table[cupy.int64(ids[example]) * width + column]
 
     def weighted_sum(table: Array, ids: Array, weights: Array, out: Array, count: int) -> None:
         example = cupy.int64(jit.grid(1) >> 5)
@@ -73,31 +65,27 @@ def _row_kernels(slots: int, width: int) -> dict[str, Any]:
         if entry < count and lane == 0:
             out[entry] = total
 
-    def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array, count: int) -> None:
+    def scatter_add(
+        table: Array, ids: Array, weights: Array, vectors: Array, extra: Array, count: int
+    ) -> None:
         example = cupy.int64(jit.grid(1) >> 5)
         lane = cupy.int32(jit.threadIdx.x & 31)
         if example < count:
-            for slot in range(slots):
-                weight = weights[example * slots + slot]
-                if weight != 0:
-                    row = cupy.int64(ids[example * slots + slot]) * width
-                    for part in jit.range(passes, unroll=4):
-                        column = part * 32 + lane
-                        if column < width:
-                            value = weight * vectors[example * width + column]
-                            jit.atomic_add(table, row + column, value)
+            for part in range(passes):
+                column = part * 32 + lane
+                if column < width:
+                    value, more = vectors[example * width + column], extra[example * width + column]
+                    for slot in jit.range(slots, unroll=unroll):
+                        entry = example * slots + slot
+                        change = weights[entry] * value + (more if slot == 0 else cupy.float32(0))
+                        if change != 0:
+                            jit.atomic_add(table, cupy.int64(ids[entry]) * width + column, change)
 
-    return {f.__name__: _kernel(f) for f in (take_rows, weighted_sum, dot_rows, scatter_add)}
+    return {f.__name__: _rawkernel(f) for f in (weighted_sum, dot_rows, scatter_add)}
 
 
 def _run_rows(name: str, threads: int, count: int, table: Array, ids: Array, *more: Array) -> None:
     _launch(_row_kernels(ids.shape[1], table.shape[1])[name], threads, table, ids, *more, count)
-
-
-def take_rows(table: Array, ids: Array) -> Array:
-    out = cupy.empty((len(ids), table.shape[1]), cupy.float32)
-    _run_rows("take_rows", len(ids) * 32, len(ids), table, ids[:, None], out)
-    return out
 
 
 def weighted_sum(table: Array, ids: Array, weights: Array) -> Array:
@@ -112,19 +100,19 @@ def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
     return out
 
 
-def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array) -> Array:
-    _run_rows("scatter_add", len(ids) * 32, len(ids), table, ids, weights, vectors)
+def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array, extra: Array) -> Array:
+    _run_rows("scatter_add", len(ids) * 32, len(ids), table, ids, weights, vectors, extra)
     return table
 
 
-@_kernel
+@_rawkernel
 def _tally(totals: Array, ids: Array, weights: Array, per_batch: int, size: int, n: int) -> None:
     entry = jit.grid(1)
     if entry < n and weights[entry] != 0:
         jit.atomic_add(totals, entry // cupy.uint32(per_batch) * size + ids[entry], weights[entry])
 
 
-@_kernel
+@_rawkernel
 def _look_up(totals: Array, ids: Array, out: Array, per_batch: int, size: int, n: int) -> None:
     entry = jit.grid(1)
     if entry < n:
@@ -155,7 +143,7 @@ def _neighbours_kernel(window: int, one_row: bool) -> Any:
                     item += item // cupy.uint64(count) * cupy.uint64(slots)
                 out[cell] = sequence[item + slot + cupy.uint64(slot >= cupy.uint64(window))]
 
-    return _kernel(neighbours)
+    return _rawkernel(neighbours)
 
 
 def neighbours(sequence: Array, window: int, shape: tuple[int, ...]) -> Array:

@@ -86,45 +86,42 @@ def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
     return namespace_of(table).sum(rows * vectors[:, None, :], axis=2)
 
 
-def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array) -> Array:
-    """Add each example's vector, times the weights, to its rows. In place except on JAX."""
+def scatter_add(
+    table: Array, ids: Array, weights: Array, vectors: Array, extra: Array = None
+) -> Array:
+    """Add each example's vector, times the weights, to its rows, and (N, D) `extra` to its first.
+
+    In place except on JAX.
+    """
     xp = namespace_of(table)
     if isinstance(table, np.ndarray):
         example, slot = np.nonzero(weights)
-        return add_rows(table, ids[example, slot], weights[example, slot, None] * vectors[example])
-    values = xp.reshape(weights[..., None] * vectors[:, None, :], (-1, table.shape[1]))
-    return add_rows(table, xp.reshape(_unless_zero(ids, weights), (-1,)), values)
+        add_rows(table, ids[example, slot], weights[example, slot, None] * vectors[example])
+        return table if extra is None else add_rows(table, ids[:, 0], extra)
+    values, used = weights[..., None] * vectors[:, None, :], weights != 0
+    if extra is not None:
+        first = xp.arange(ids.shape[1], device=device_of(ids)) == 0
+        values, used = xp.where(first[:, None], values + extra[:, None, :], values), used | first
+    ids = xp.reshape(_only(ids, used), (-1,))
+    return add_rows(table, ids, xp.reshape(values, (-1, table.shape[1])))
 
 
 def count_hits(ids: Array, weights: Array, vocab_size: int) -> Array:
-    """For each entry of (S, N, C) `ids`, the total weight of its id within its batch of the S.
-
-    The result means nothing where the entry's own weight is zero.
-    """
+    """For each entry of (S, N, C) `ids`, the total weight of its id within its batch of the S."""
     xp, device = namespace_of(ids), device_of(ids)
     batches = ids.shape[0]
     starts = xp.arange(batches, dtype=xp.int32, device=device) * vocab_size
     cells = xp.reshape(ids + starts[:, None, None], (-1,))
     weights = xp.reshape(weights, (-1,))
-    totals = _zero_at(cells, batches * vocab_size, weights.dtype)
-    totals = add_rows(totals, _unless_zero(cells, weights), weights)
+    if isinstance(ids, np.ndarray):  # clear only what is used, whatever the vocabulary's size
+        totals = np.empty(batches * vocab_size, weights.dtype)
+        totals[cells] = 0
+    else:
+        totals = xp.zeros(batches * vocab_size, dtype=weights.dtype, device=device)
+    totals = add_rows(totals, _only(cells, weights != 0), weights)
     return xp.reshape(take_rows(totals, cells), ids.shape)
 
 
-def _zero_at(cells: Array, size: int, dtype: object) -> Array:
-    """An array that is zero at `cells`. Leaving the rest unset keeps the time free of `size`."""
-    xp = namespace_of(cells)
-    if is_jax(cells):
-        import jax
-
-        return jax.lax.empty((size,), dtype).at[cells].set(0)
-    if isinstance(cells, np.ndarray) or is_cupy(cells):
-        array = xp.empty(size, dtype=dtype)
-        array[cells] = 0
-        return array
-    return xp.zeros(size, dtype=dtype, device=device_of(cells))
-
-
-def _unless_zero(ids: Array, weights: Array) -> Array:
-    """On JAX, send entries of weight zero out of range, or padding would all contend for row 0."""
-    return namespace_of(ids).where(weights != 0, ids, -1) if is_jax(ids) else ids
+def _only(ids: Array, used: Array) -> Array:
+    """On JAX, send unused entries out of range, or padding would all contend for row 0."""
+    return namespace_of(ids).where(used, ids, -1) if is_jax(ids) else ids

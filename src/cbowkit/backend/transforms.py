@@ -70,12 +70,13 @@ def scan(
     return carry, namespace_of(stacks[0]).stack(outputs)
 
 
-def reads_first(*arrays: Array) -> tuple[Array, ...]:
-    """Finish `arrays` before anything uses them.
+def after(table: Array, values: Array) -> Array:
+    """`values`, made on JAX to wait for `table`.
 
-    Otherwise XLA may fuse a read of a table into its update, and then copies the whole table.
+    XLA updates an array in place only if the update depends on every read of it. Otherwise it
+    copies the whole array, twice.
     """
-    return sys.modules["jax"].lax.optimization_barrier(arrays) if is_jax(arrays[0]) else arrays
+    return values + 0 * table[0, :] if is_jax(table) else values
 
 
 def is_staging() -> bool:

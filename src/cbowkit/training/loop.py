@@ -32,6 +32,7 @@ class Loop:
     def __init__(self, engine: Engine, plan: Plan, settings: Settings, position: Position) -> None:
         self.engine, self._plan, self._settings, self._position = engine, plan, settings, position
         self._pending: list[Array] = []
+        self._untrained = (settings.negative + 1) * math.log(2)  # the loss when all scores are 0
 
     def epoch(self) -> Iterator[float]:
         """Finish the current epoch. Yields the share of the run that is done after each call."""
@@ -57,6 +58,7 @@ class Loop:
                 "there is nothing to learn from: no two kept words share a sentence. Put whole "
                 "sentences on each line, or lower min_count, or raise sample"
             )
+        self._expect(at.loss <= 1.5 * self._untrained * at.examples)
         at.losses.append(at.loss / at.examples)
         at.chunk, at.loss, at.examples = 0, 0, 0
 
@@ -70,23 +72,19 @@ class Loop:
             return
         totals = np.concatenate([to_numpy(part) for part in self._pending])
         self._pending.clear()
-        at, untrained = self._position, (self._settings.negative + 1) * math.log(2)
-        if self._settings.alpha and not (totals[:, 0] <= 4 * untrained * (totals[:, 1] + 64)).all():
-            raise self._diverged()
+        at = self._position
+        self._expect((totals[:, 0] <= 4 * self._untrained * (totals[:, 1] + 64)).all())
         # One batch at a time, so that the sum does not depend on where a run was interrupted.
         at.loss, at.examples = np.cumsum([(at.loss, at.examples), *totals], axis=0)[-1].tolist()
 
     def weights(self) -> Weights:
         weights = self.engine.weights()
-        if not is_bounded(weights):
-            raise self._diverged()
+        self._expect(is_bounded(weights))
         return weights
 
-    def _diverged(self) -> ValueError:
-        return ValueError(
-            f"training diverged with alpha={self._settings.alpha:g}; lower it (--alpha), "
-            "or lower batch_size"
-        )
+    def _expect(self, healthy: bool | np.bool_) -> None:
+        if self._settings.alpha and not healthy:
+            raise ValueError(f"training diverged with alpha={self._settings.alpha:g}; lower it")
 
 
 def is_bounded(tables: tuple[Array, ...]) -> bool:

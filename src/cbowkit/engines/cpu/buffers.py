@@ -1,5 +1,6 @@
 """The memory that the kernel works in. Every size that it relies on is set here."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,30 +8,30 @@ import numpy as np
 from cbowkit.engines.cpu.machine import LANES, MAX_VECTORS
 from cbowkit.sampling.plan import Shape
 
-AHEAD = 16  # rows between a prefetch and its use
+AHEAD = 16  # entries between a prefetch and its update
+_MAX_TEAMS = 64
 
 
 class Sizes(NamedTuple):
-    """A batch has an entry for each row that it touches: first one for each place of each tile
-    (its targets, and a window on both sides), then one for each target, then one for each
-    negative of each pair of targets. It has a score for each target, then two for each negative.
-    """
+    """A tile's places are its targets and a window on both sides. A batch has an entry for each
+    row that it touches: all its places, then all its targets, then all its negatives."""
 
     lanes: tuple[int, ...]  # as long as a group's part of a row has vectors
     groups: int  # of columns
-    owners: int  # tasks that share a group, by tiles when scoring and by rows when updating
-    threads: int
+    members: int  # threads in a team
+    teams: int
     vocab_size: int
     window: int
     negative: int
     tile: int
     targets: int  # in a tile, made even
     places: int  # in a tile
+    negatives: int  # in a tile, each for a pair of targets
+    scores: int  # in a tile: one for each target, then two for each negative
     tiles: int  # in a batch
     first_target: int  # entry
     first_negative: int  # entry
     entries: int
-    scores: int
 
 
 class Drawn(NamedTuple):
@@ -40,9 +41,9 @@ class Drawn(NamedTuple):
     rates: np.ndarray  # each entry's damped learning rate
     left: np.ndarray  # each target's number of context words before it
     right: np.ndarray
-    signs: np.ndarray  # each score's sign, as in `step.Terms`
-    order: np.ndarray  # the entries that count, by owner
-    bounds: np.ndarray  # where in `order` each owner's single entries, and its negatives, begin
+    signs: np.ndarray  # for each tile, each score's sign, as in `step.Terms`
+    order: np.ndarray  # the entries that count, by the team that owns their row
+    bounds: np.ndarray  # where in `order` each team's entries, and its negatives, begin
 
 
 class Columns(NamedTuple):
@@ -50,92 +51,102 @@ class Columns(NamedTuple):
 
     table: np.ndarray
     sources: np.ndarray  # what each place and target adds to its row; then the hidden vectors
-    partial: np.ndarray  # this group's part of each score, in fixed point
-    slopes: np.ndarray
+    partial: np.ndarray  # for each tile, in fixed point: its scores, then each |hidden|²
+    gains: np.ndarray  # the slopes of the negatives' scores
 
 
 class Scratch(NamedTuple):
     """One thread's own."""
 
-    hits: np.ndarray  # for each row of the table; all zero between batches
+    hits: np.ndarray  # for each row of the table
     counts: np.ndarray  # each entry's hits
+    pairs: np.ndarray  # for each negative of a tile, the first of its two targets
     radius: np.ndarray
     running: np.ndarray  # a row for each place of a tile
-    products: np.ndarray  # 16 integers for each score of a tile
+    products: np.ndarray  # 16 integers for each sum in `partial`
+    slopes: np.ndarray
+    shrink: np.ndarray  # for each target, what `step.NORM_CAP` scales its hidden vector by
+
+
+def _split(vectors: int, tiles: int, workers: int) -> tuple[int, int, int]:
+    """The groups, members and teams that should be fastest."""
+
+    def cost(split: tuple[int, int, int]) -> float:
+        # A group costs its vectors, and about two more for bookkeeping. Teams pass rows from core
+        # to core, which about doubles that.
+        groups, members, teams = split
+        turns = math.ceil(groups / members) * math.ceil(tiles / teams)
+        return turns * (math.ceil(vectors / groups) + 2) * (2 if teams > 1 else 1)
+
+    splits = [
+        (groups, min(groups, workers // teams), teams)
+        for groups in range(math.ceil(vectors / MAX_VECTORS), vectors + 1)
+        for teams in range(1, min(workers, tiles, _MAX_TEAMS) + 1)
+    ]
+    return min(splits, key=cost)
 
 
 def choose_sizes(shape: Shape, vocab_size: int, vector_size: int, workers: int) -> Sizes:
     tiles, targets = shape.batch_size // shape.tile, shape.tile + shape.tile % 2
-    vectors = -(-vector_size // LANES)
-
-    def cost(split: tuple[int, int]) -> float:
-        # A task costs its vectors, and about two more for bookkeeping. Owners pass rows from
-        # core to core, which about doubles that; groups exchange only scores.
-        groups, owners = split
-        turns = -(-groups * owners // workers) * -(-tiles // owners)
-        return turns * (-(-vectors // groups) + 2) * (2 if owners > 1 else 1)
-
-    splits = [
-        (groups, owners)
-        for groups in range(-(-vectors // MAX_VECTORS), vectors + 1)
-        for owners in range(1, max(min(workers // groups, tiles, 64), 1) + 1)
-    ]
-    groups, owners = min(splits, key=cost)
-    places = targets + 2 * shape.window
-    negatives = tiles * targets // 2 * shape.negative
+    places, negatives = targets + 2 * shape.window, targets // 2 * shape.negative
+    vectors = math.ceil(vector_size / LANES)
+    groups, members, teams = _split(vectors, tiles, workers)
     return Sizes(
-        lanes=(0,) * -(-vectors // groups),
+        lanes=(0,) * math.ceil(vectors / groups),
         groups=groups,
-        owners=owners,
-        threads=min(workers, groups * owners),
+        members=members,
+        teams=teams,
         vocab_size=vocab_size,
         window=shape.window,
         negative=shape.negative,
         tile=shape.tile,
         targets=targets,
         places=places,
+        negatives=negatives,
+        scores=targets + 2 * negatives,
         tiles=tiles,
         first_target=tiles * places,
         first_negative=tiles * (places + targets),
-        entries=tiles * (places + targets) + negatives,
-        scores=tiles * targets + 2 * negatives,
+        entries=tiles * (places + targets + negatives),
     )
 
 
-def _zeros(count: int, size: int, dtype: type) -> np.ndarray:
-    """(count, at least `size`) four-byte zeros. Each row starts on a cache line of its own."""
-    size = -(-size // LANES) * LANES
-    memory: np.ndarray = np.zeros(count * size + LANES, dtype)
-    return memory[-memory.ctypes.data % 64 // 4 :][: count * size].reshape(count, size)
+def _zeros(dtype: type, *shape: int) -> np.ndarray:
+    """Four-byte zeros, with the last axis lengthened to whole cache lines, and aligned to them."""
+    shape = (*shape[:-1], math.ceil(shape[-1] / LANES) * LANES)
+    memory: np.ndarray = np.zeros(math.prod(shape) + LANES, dtype)
+    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
-def allocate(sizes: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
-    width, targets = len(sizes.lanes) * LANES, sizes.tiles * sizes.targets
-    ahead = sizes.threads * max(2**13 // targets, 1)
+def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
+    width, targets, threads = len(n.lanes) * LANES, n.tiles * n.targets, n.members * n.teams
+    slots, sums = threads * max(2**13 // targets, 1), n.scores + n.targets
     drawn = Drawn(
-        rows=_zeros(ahead, sizes.entries + AHEAD, np.int32),
-        rates=_zeros(ahead, sizes.entries, np.float32),
-        left=_zeros(ahead, targets, np.int32),
-        right=_zeros(ahead, targets, np.int32),
-        signs=_zeros(ahead, sizes.scores, np.float32),
-        order=_zeros(ahead, sizes.entries + AHEAD, np.uint32),
-        bounds=_zeros(ahead, 2 * sizes.owners + 2, np.int32),
+        rows=_zeros(np.int32, slots, n.entries),
+        rates=_zeros(np.float32, slots, n.entries),
+        left=_zeros(np.int32, slots, targets),
+        right=_zeros(np.int32, slots, targets),
+        signs=_zeros(np.float32, slots, n.tiles, n.scores),
+        order=_zeros(np.uint32, slots, n.entries + AHEAD),
+        bounds=_zeros(np.int32, slots, 2 * n.teams + 2),
     )
     columns = Columns(
-        table=_zeros(sizes.groups, 2 * sizes.vocab_size * width, np.float32),
-        sources=_zeros(sizes.groups, (sizes.first_negative + targets) * width, np.float32),
-        partial=_zeros(sizes.groups, sizes.scores, np.int32),
-        slopes=_zeros(sizes.groups, sizes.scores, np.float32),
+        table=_zeros(np.float32, n.groups, 2 * n.vocab_size * width),
+        sources=_zeros(np.float32, n.groups, (n.first_negative + targets) * width),
+        partial=_zeros(np.int32, n.groups, n.tiles, sums),
+        gains=_zeros(np.float32, n.groups, 2 * n.tiles * n.negatives),
     )
-    tile_scores = sizes.scores // sizes.tiles + LANES
     scratch = [
         Scratch(
-            hits=_zeros(1, 2 * sizes.vocab_size, np.int32)[0],
-            counts=_zeros(1, sizes.entries + 1, np.int32)[0],
-            radius=_zeros(1, sizes.targets, np.int32)[0],
-            running=_zeros(1, (sizes.places + 1) * width, np.float32)[0],
-            products=_zeros(1, tile_scores * LANES, np.int32)[0],
+            hits=_zeros(np.int32, 2 * n.vocab_size),
+            counts=_zeros(np.int32, n.entries),
+            pairs=np.arange(n.negatives, dtype=np.uint32) // n.negative * 2,
+            radius=_zeros(np.int32, n.targets),
+            running=_zeros(np.float32, (n.places + 1) * width),
+            products=_zeros(np.int32, (sums + LANES) * LANES),
+            slopes=_zeros(np.float32, n.scores),
+            shrink=_zeros(np.float32, n.targets),
         )
-        for _ in range(sizes.threads)
+        for _ in range(threads)
     ]
     return drawn, columns, scratch

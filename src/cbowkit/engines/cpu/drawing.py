@@ -7,6 +7,7 @@ from numpy import float32, int32, uint32, uint64
 
 from cbowkit.engines.cpu.buffers import Drawn, Scratch, Sizes
 from cbowkit.engines.cpu.machine import entry, inner
+from cbowkit.engines.cpu.passes import tile_of
 from cbowkit.sampling.hashing import MULTIPLIERS
 from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.stream import Stream
@@ -84,62 +85,64 @@ def draw_batch(
     own: Scratch,
     batch: int,
     slot: int,
-    rate: float,
-    cap: float,
 ) -> None:
-    """Fill `slot` of `drawn` with a batch of the stream."""
-    rows, signs, counts = drawn.rows[slot], drawn.signs[slot], own.counts
-    left, right, each = drawn.left[slot], drawn.right[slot], n.targets // 2 * n.negative
-    targets, negatives = rows[n.first_target :], rows[n.first_negative :]
-    counts[:] = 0
-    for tile in range(n.tiles):
-        start = stream.tile_starts[min(batch * n.tiles + tile, len(stream.tile_starts) - 1)]
-        at = tile * n.targets
-        words, places = stream.words[start:], rows[tile * n.places :]
+    """Fill `slot` of `drawn` with a batch of the stream, and `own.counts` with each entry's hits."""
+    for number in range(n.tiles):
+        start = stream.tile_starts[min(batch * n.tiles + number, len(stream.tile_starts) - 1)]
+        tile, words = tile_of(n, drawn, slot, number), stream.words[start:]
+        left, right, targets, negatives = tile.left, tile.right, tile.targets, tile.negatives
+        _draw_windows(n, stream, start, own.radius, left, right)
+        origin = start // 2 * n.negative
+        _draw_negatives(noise, shift, stream.negative_key, origin, negatives[: n.negatives])
+
+        covered, real = (
+            own.counts[number * n.places :],
+            own.counts[n.first_target + number * n.targets :],
+        )
         for place in range(n.places):
-            places[place] = words[place]
-        _draw_windows(n, stream, start, own.radius, left[at:], right[at:])
-        some = negatives[tile * each : (tile + 1) * each]
-        _draw_negatives(noise, shift, stream.negative_key, start // 2 * n.negative, some)
-        before, after, middle, own_targets = left[at:], right[at:], words[n.window :], targets[at:]
+            tile.places[place], covered[place] = words[place], 0
+        middle, itself = words[n.window :], covered[n.window :]
         for t in range(n.targets):
-            own_targets[t] = middle[t]
-        itself = counts[tile * n.places + n.window :]
+            real[t] = itself[t] = left[t] + right[t] > 0
         for t in range(n.targets):
-            itself[t] = before[t] + after[t] > 0
+            targets[t], tile.signs[t] = middle[t] + n.vocab_size, real[t]
         for away in range(1, n.window + 1):
-            early = counts[tile * n.places + n.window - away :]
-            late = counts[tile * n.places + n.window + away :]
+            early, late = covered[n.window - away :], covered[n.window + away :]
             for t in range(n.targets):
-                early[t] += before[t] >= int32(away)
+                early[t] += left[t] >= int32(away)
             for t in range(n.targets):
-                late[t] += after[t] >= int32(away)
+                late[t] += right[t] >= int32(away)
 
-    examples = n.tiles * n.targets
-    real, against, shared = counts[n.first_target :], signs[examples:], counts[n.first_negative :]
-    for t in range(examples):
-        real[t] = left[t] + right[t] > 0
-        signs[t] = real[t]
-    for pair in range(examples // 2):
-        one, two = targets[2 * pair], targets[2 * pair + 1]
-        one_real, two_real = real[2 * pair], real[2 * pair + 1]
-        for k in range(n.negative):
-            i = uint64(pair * n.negative + k)
-            first, second = one_real & (negatives[i] != one), two_real & (negatives[i] != two)
-            against[i + i], against[i + i + uint64(1)], shared[i] = -first, -second, first + second
-    for i in range(n.entries - n.first_target):
-        targets[i] += n.vocab_size
+        # A negative counts for each of its two targets that is real, and is another word.
+        against, shared = (
+            tile.signs[n.targets :],
+            own.counts[n.first_negative + number * n.negatives :],
+        )
+        for i in range(n.negatives):
+            t, row = own.pairs[i], int32(negatives[i] + n.vocab_size)
+            one = real[t] & (row != targets[t])
+            two = real[uint32(t + 1)] & (row != targets[uint32(t + 1)])
+            negatives[i], against[2 * i], against[2 * i + 1], shared[i] = row, -one, -two, one + two
 
-    hits, rates = own.hits, drawn.rates[slot]
+
+@inner
+def damp(
+    n: Sizes, drawn: Drawn, own: Scratch, slot: int, floor: int, rate: float, cap: float
+) -> int:
+    """Set the rates and the order of a drawn batch's entries. Returns the next `floor`.
+
+    Values of `own.hits` up to `floor` are left from other batches, and stand for zero.
+    """
+    rows, rates, hits, counts = drawn.rows[slot], drawn.rates[slot], own.hits, own.counts
     for i in range(n.entries):
-        hits[uint32(rows[i])] += counts[i]
+        row = uint32(rows[i])
+        hits[row] = max(hits[row], int32(floor)) + counts[i]
     for i in range(n.entries):
-        rates[i] = hits[uint32(rows[i])]
-    for i in range(n.entries):
-        hits[uint32(rows[i])] = 0
+        rates[i] = int32(hits[uint32(rows[i])] - floor)
     for i in range(n.entries):
         rates[i] = float32(cap) / max(rates[i], float32(cap)) * float32(rate)
     _sort_by_owner(n, rows, counts, drawn.order[slot], drawn.bounds[slot])
+    return floor + n.tiles * n.targets * (2 * n.window + n.negative + 1)
 
 
 @inner
@@ -147,7 +150,7 @@ def _sort_by_owner(
     n: Sizes, rows: np.ndarray, counts: np.ndarray, order: np.ndarray, bounds: np.ndarray
 ) -> None:
     """A stable counting sort. Entries with no hits go last. Uses up `counts`."""
-    if n.owners == 1:
+    if n.teams == 1:
         size = bounds[0] = 0
         for kind in range(2):
             for i in range(kind * n.first_negative, n.entries if kind else n.first_negative):
@@ -156,12 +159,12 @@ def _sort_by_owner(
             bounds[kind + 1] = size
         return
     for i in range(n.entries):
-        owner = uint32(uint32(rows[i] * 40503) & 0xFFFF) * n.owners >> 16
-        counts[i] = 2 * owner + (i >= n.first_negative) if counts[i] > 0 else 2 * n.owners
+        owner = uint32(uint32(rows[i] * 40503) & 0xFFFF) * n.teams >> 16
+        counts[i] = 2 * owner + (i >= n.first_negative) if counts[i] > 0 else 2 * n.teams
     bounds[:] = 0
     for i in range(n.entries):
         bounds[uint32(counts[i])] += 1
-    for i in range(2 * n.owners):
+    for i in range(2 * n.teams):
         bounds[i + 1] += bounds[i]
     for i in range(n.entries - 1, -1, -1):
         kind = uint32(counts[uint64(i)])

@@ -30,7 +30,7 @@ class CpuEngine(Engine):
         require_memory(4 * floats, plan.ids, start.description, start.REMEDY)
         self._drawn, self._columns, self._scratch = buffers.allocate(n)
         self._tables = self._columns.table.reshape(n.groups, 2, n.vocab_size, width)
-        self._pool = ThreadPoolExecutor(n.threads)
+        self._pool = ThreadPoolExecutor(len(self._scratch))
         parts = [Weights(*tables) for tables in self._tables]
         list(self._pool.map(start.fill, parts, range(0, n.groups * width, width)))
         self._words, self._sentences = np.full(
@@ -48,30 +48,23 @@ class CpuEngine(Engine):
         return int(-(-kept // plan.shape.batch_size))
 
     def run(self, first: int, rates: np.ndarray) -> Array:
-        n, noise = self._sizes, self._plan.noise
-        totals, signals = np.zeros((len(rates), n.tiles, 2)), np.zeros(32, np.int64)
-        shared = (
-            n,
-            self._stream,
-            noise,
-            noise.shift,
-            step.HIT_CAP,
-            self._decay,
-            self._drawn,
-            self._columns,
-        )
+        n, noise, threads = self._sizes, self._plan.noise, len(self._scratch)
+        totals = np.zeros((n.tiles, len(rates), 2))
+        signals = np.zeros(threads * kernel.SIGNALS, np.int64)
+        limits = self._decay, step.hit_cap(self._plan.shape.batch_size), step.NORM_CAP
+        call = kernel.Call(self._stream, noise, noise.shift, first, rates, *limits, totals, signals)
 
         def share(thread: int) -> None:
-            kernel.work(*shared, first, rates, totals, signals, self._scratch[thread], thread)
+            kernel.work(n, call, self._drawn, self._columns, self._scratch[thread], thread)
 
         try:
-            others = [self._pool.submit(share, thread) for thread in range(1, n.threads)]
+            others = [self._pool.submit(share, thread) for thread in range(1, threads)]
             share(0)
             for other in others:
                 other.result()
-        finally:
+        finally:  # after Ctrl-C, let go of threads that wait for one that never started
             signals[kernel.ABANDONED] = 1
-        return totals.sum(axis=1)
+        return totals.sum(axis=0)
 
     def weights(self) -> Weights:
         size, width = self._vector_size, self._tables.shape[-1]

@@ -188,15 +188,17 @@ def power_of_two(_: Any, exponent: Any) -> Any:
 
 
 @intrinsic
-def add_atomically(_: Any, array: Any, index: Any) -> Any:
-    def emit(builder: Any, data: Any, index: Any) -> Any:
-        return builder.atomic_rmw("add", builder.gep(data, [index]), _I64(1), "acq_rel")
+def publish(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """Store an int64. A thread that reads it also sees all that this one wrote before."""
 
-    return _emit(types.int64, [array, types.intp], emit)
+    def emit(builder: Any, data: Any, index: Any, value: Any) -> None:
+        builder.store_atomic(value, builder.gep(data, [index]), "release", 8)
+
+    return _emit(types.void, [array, types.intp, types.int64], emit)
 
 
 @intrinsic
-def read_atomically(_: Any, array: Any, index: Any) -> Any:
+def read_published(_: Any, array: Any, index: Any) -> Any:
     def emit(builder: Any, data: Any, index: Any) -> Any:
         return builder.load_atomic(builder.gep(data, [index]), "acquire", 8)
 

@@ -1,0 +1,42 @@
+"""The backends that the shared suite runs on."""
+
+import numpy as np
+
+import cbowkit
+
+NAMES = ("numpy", "strict", "jax", "jax64", "cupy")
+
+
+def open_backend(name):
+    """The namespace and device to test. Raises if the backend cannot run."""
+    if name == "strict":
+        import array_api_strict as xp
+
+        xp.set_array_api_strict_flags(api_version="2024.12")
+        return xp, xp.Device("device1")  # which refuses np.asarray and arrays of other devices
+    xp = cbowkit.get_backend(name.removesuffix("64"))
+    if name == "jax64":
+        import jax
+
+        jax.config.update("jax_enable_x64", True)
+    return xp, xp.empty(0).device
+
+
+def assert_close(actual, expected, tolerance=1e-5):
+    """Equal in shape, and within `tolerance` of the largest expected value. TF32 errs by 3e-4."""
+    actual, expected = cbowkit.to_numpy(actual), cbowkit.to_numpy(expected)
+    assert actual.shape == expected.shape
+    scale = max(np.abs(expected).max(initial=0), 1e-30)
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * scale, equal_nan=False)
+
+
+def assert_equal(actual, expected):
+    actual, expected = cbowkit.to_numpy(actual), cbowkit.to_numpy(expected)
+    assert actual.shape == expected.shape
+    np.testing.assert_array_equal(actual, expected)
+
+
+def assert_beside(result, source):
+    """`result` has the array type and device of `source`."""
+    assert type(result) is type(source)
+    assert result.device == source.device

@@ -1,0 +1,85 @@
+"""`pytest --backend NAME` runs the tests that use the `xp` fixture on that backend.
+
+Tests that do not depend on a backend run with numpy, the default.
+"""
+
+import os
+import subprocess
+import sys
+
+import hypothesis
+import numpy as np
+import pytest
+from backends import NAMES, open_backend
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # leave room for CuPy
+hypothesis.settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=15,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("quick")
+_BACKEND = pytest.StashKey()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--backend", choices=NAMES, default="numpy", help="the backend to test")
+
+
+def pytest_configure(config):
+    try:
+        config.stash[_BACKEND] = open_backend(config.getoption("backend"))
+    except (ImportError, RuntimeError) as error:
+        raise pytest.UsageError(str(error)) from error
+
+
+def pytest_collection_modifyitems(config, items):
+    backend = config.getoption("backend")
+
+    def belongs(item):
+        for name in ("jax", "cupy"):
+            if item.get_closest_marker(name):
+                return backend == name or (backend.startswith(name) and "xp" in item.fixturenames)
+        return backend == "numpy" or "xp" in item.fixturenames
+
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
+
+
+@pytest.fixture(scope="session")
+def xp(request):
+    return request.config.stash[_BACKEND][0]
+
+
+@pytest.fixture(scope="session")
+def put(request, xp):
+    """Copies host values to the backend and device under test."""
+    device = request.config.stash[_BACKEND][1]
+    return lambda values, dtype=None: xp.asarray(np.array(values, dtype), device=device)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a program in a new interpreter, and returns what it printed."""
+
+    def run(code, **environment):
+        result = subprocess.run(
+            [sys.executable, "-c", code],
+            capture_output=True,
+            encoding="utf-8",
+            cwd=tmp_path,
+            env=os.environ | environment,
+            timeout=300,
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run

@@ -1,0 +1,94 @@
+"""What only a GPU can show."""
+
+import numpy as np
+import oracles
+import pytest
+from backends import assert_close, assert_equal
+
+import cbowkit
+
+pytestmark = pytest.mark.cupy
+
+
+def test_the_gpu_is_picked_by_itself(xp):
+    assert cbowkit.get_backend() is xp
+    assert isinstance(cbowkit.train(oracles.two_topics()).vectors.matrix, xp.ndarray)
+
+
+def test_the_cupy_behaviour_that_the_design_rests_on(xp, put):
+    import array_api_extra as xpx
+    import cupy
+
+    row, repeats = put([1, 2, 3], np.float32), put([0, 0, 0])
+    assert_equal(xpx.at(xp.zeros(1), repeats).add(1), [1])
+    assert_equal(row[put([3, -1])], [1, 3])
+    cupy.add.at(row, repeats, 1)
+    row[put([4])] = 9
+    assert_equal(row, [4, 9, 3])
+    assert (put([1], np.int32) @ put([1], np.float32)).dtype == np.float64
+    assert not hasattr(cupy, "scatter_add")
+    with pytest.raises(TypeError):
+        cupy.subtract.at(row, repeats, 1)
+
+
+def test_the_blocks_fetch_only_their_id_checks(put, monkeypatch):
+    import cupy
+
+    fetched, ids = [], put(np.arange(50) % 7)
+    layer, model = cbowkit.MatMul(put(np.ones((7, 3)))), cbowkit.SimpleCBOW(7, 3, backend="cupy")
+    monkeypatch.setattr(
+        "cbowkit.backend.checks.to_numpy", lambda x: fetched.append(x.size) or x.get()
+    )
+    contexts, target = cbowkit.create_contexts_target(ids)
+    dense, sparse = (cbowkit.convert_one_hot(contexts, 7, sparse=s) for s in (False, True))
+    target = cbowkit.convert_one_hot(target, 7, sparse=True)
+    assert fetched == [1, 2, 2, 2]
+
+    # Any sync or copy to the host is an error while a stream is being captured.
+    monkeypatch.setattr("cbowkit.preprocessing.check_range", lambda *_: None)
+
+    def blocks():
+        cbowkit.convert_one_hot(cbowkit.create_contexts_target(ids)[0], 7)
+        layer.backward(layer.forward(sparse))
+        return layer.grads[0]
+
+    from cbowkit.backend.cupy_graph import Replay
+
+    replay = Replay(blocks)
+    assert_equal(replay().copy(), replay())
+    assert_close(model.forward(dense, target), model.forward(sparse, target))
+    assert layer.grads[0].device == cupy.cuda.Device()
+
+
+def test_a_corpus_that_does_not_fit_streams_in_chunks(monkeypatch):
+    monkeypatch.setattr("cbowkit.sampling.plan.PIECE", 64)
+    resident = cbowkit.train(oracles.zipf_sentences(), epochs=2)
+    monkeypatch.setattr("cbowkit.engines.portable.capacity", lambda _: 0)
+    assert_close(
+        cbowkit.train(oracles.zipf_sentences(), epochs=2).vectors.matrix,
+        resident.vectors.matrix,
+        1e-4,
+    )
+
+
+def test_cupy_and_jax_in_one_process():
+    pytest.importorskip("jax")
+    first, second, third = (
+        cbowkit.train(oracles.zipf_sentences(), epochs=1, backend=name).vectors.matrix
+        for name in ("cupy", "jax", "cupy")
+    )
+    assert_close(second, first, 1e-4)
+    assert_close(third, first, 1e-4)
+
+
+def test_arrays_stay_on_a_gpu_that_is_not_current():
+    import cupy
+
+    if cupy.cuda.runtime.getDeviceCount() < 2:
+        pytest.skip("needs two GPUs")
+    with cupy.cuda.Device(1):
+        ids, W = cupy.arange(70) % 7, cupy.ones((7, 3))
+    out = cbowkit.MatMul(W).forward(
+        cbowkit.convert_one_hot(cbowkit.create_contexts_target(ids)[0], 7)
+    )
+    assert out.device.id == cbowkit.train(ids).vectors.matrix.device.id == 1

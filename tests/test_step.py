@@ -1,0 +1,70 @@
+import numpy as np
+import oracles
+import pytest
+from backends import assert_beside, assert_close, assert_equal
+
+import cbowkit
+from cbowkit import functional as F
+from cbowkit.step import NORM_CAP, hit_cap
+
+
+@pytest.fixture(scope="module")
+def batches():
+    """Three batches with hot rows, cold rows and padding."""
+    return list(
+        cbowkit.batches(
+            oracles.zipf_sentences(20, 12), batch_size=128, window=3, sample=0, backend="numpy"
+        )
+    )[-3:]
+
+
+@pytest.fixture
+def tables(rng):
+    return rng.standard_normal((2, 12, 6), np.float32) * np.float32(
+        [[[4]], [[0.2]]]
+    )  # some |h|² over the cap
+
+
+def test_steps_match_the_loop(put, batches, tables):
+    expected, losses, rates = tables, [], [0.05, 0.02, 0.01]
+    weights = F.Weights(*map(put, tables))
+    placed = [F.Batch(*map(put, batch)) for batch in batches]
+    for batch, on_device, rate in zip(batches, placed, rates, strict=True):
+        *expected, loss = oracles.cbow_step(*expected, batch, rate, 0.1, hit_cap(128), NORM_CAP)
+        losses.append(loss)
+        assert_close(F.loss(weights, on_device), loss)
+        weights, found = F.step(weights, on_device, rate, 0.1)
+        assert_close(found, loss)
+    scanned, found = F.steps(
+        F.Weights(*map(put, tables)), F.stack(placed), put(rates, np.float32), 0.1
+    )
+    assert_close(found, losses)
+    for one, many, table in zip(weights, scanned, expected, strict=True):
+        assert_close(one, table)
+        assert_close(many, table)
+        assert_beside(one, put(table))
+
+
+def test_gradient_matches_finite_differences(put, batches, tables):
+    batch, exact = batches[-1], tables.astype(float)
+    expected = oracles.finite_differences(lambda: oracles.cbow_step(*exact, batch, 0, 0)[2], exact)
+    found = F.gradient(F.Weights(*map(put, tables)), F.Batch(*map(put, batch)))
+    assert_close(found.input, expected[0])
+    assert_close(found.output, expected[1])
+
+
+def test_starting_weights_are_the_same_everywhere(xp):
+    weights, expected = F.init(3000, 50, backend=xp), F.init(3000, 50, backend="numpy")
+    assert_equal(weights.input, expected.input)
+    assert_equal(weights.output, np.zeros((3000, 50)))
+    assert expected.input.std() == pytest.approx(0.1 / 3**0.5, rel=0.01)
+    assert np.abs(np.corrcoef(expected.input.T) - np.eye(50)).max() < 0.1
+
+
+@pytest.mark.parametrize("bad", [-1, 12])
+def test_bad_batches(put, batches, tables, bad):
+    weights, batch = F.Weights(*map(put, tables)), F.Batch(*map(put, batches[0]))
+    with pytest.raises(ValueError, match=f"id {bad}"):
+        F.step(weights, batch._replace(target=batch.target * 0 + bad), 0.1)
+    with pytest.raises(ValueError, match="stack"):
+        F.steps(weights, batch, 0.1)

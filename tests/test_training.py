@@ -1,0 +1,238 @@
+import math
+
+import numpy as np
+import oracles
+import pytest
+from backends import assert_beside, assert_close, assert_equal
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cbowkit
+from cbowkit.sampling import plan
+
+SENTENCES = oracles.zipf_sentences()
+
+
+def train(source=SENTENCES, **options):
+    return cbowkit.train(source, **{"backend": "numpy", "vector_size": 16} | options)
+
+
+def topic_gap(vectors):
+    """The least cosine within a topic, less the greatest between topics."""
+    rows = cbowkit.to_numpy(vectors.matrix)
+    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    topics = np.array([key[0] for key in vectors.keys])
+    cosines, same = rows @ rows.T, topics[:, None] == topics
+    return cosines[same].min() - cosines[~same].max()
+
+
+@pytest.mark.parametrize("engine", ["auto", "portable"])
+def test_every_backend_and_engine_gives_the_reference_vectors(xp, put, rng, engine, monkeypatch):
+    monkeypatch.setattr(plan, "PIECE", 512)
+    monkeypatch.setattr(plan, "PIECES_PER_CHUNK", 4)
+    ids = rng.zipf(1.3, size=(150, 20)) % 60
+    options = {"epochs": 2, "batch_size": 64, "engine": engine}
+    expected, model = (
+        train(ids, **options | {"engine": "portable"}),
+        train(put(ids), backend=xp, **options),
+    )
+    assert model.keys == expected.keys
+    assert_close(model.vectors.matrix, expected.vectors.matrix, 1e-4)
+    assert_close(model.losses, expected.losses)
+    assert_beside(model.vectors.matrix, put(ids))
+    assert model.vectors.matrix.dtype == xp.float32
+    assert_close(model.loss(ids[:50]), expected.loss(ids[:50]))
+    assert [key for key, _ in model.predict([1, 2], 3)] == [
+        key for key, _ in expected.predict([1, 2], 3)
+    ]
+
+
+@given(
+    st.sampled_from([1, 5, 6, 48, 256, 4096]),
+    st.integers(1, 12),
+    st.integers(1, 9),
+    st.integers(1, 16),
+)
+def test_the_kernel_is_the_step(batch_size, window, negative, size):
+    options = {
+        "batch_size": batch_size,
+        "window": window,
+        "negative": negative,
+        "vector_size": size,
+    }
+    fused, portable = (
+        train(SENTENCES[:40], epochs=1, min_count=2, engine=e, **options)
+        for e in ("auto", "portable")
+    )
+    assert_close(fused.weights.input, portable.weights.input, 1e-4)
+    assert_close(fused.weights.output, portable.weights.output, 1e-4)
+    assert_close(fused.losses, portable.losses)
+
+
+@pytest.mark.parametrize(("size", "batch_size"), [(16, 1024), (100, 256), (200, 12)])
+def test_the_same_bits_at_any_thread_count(size, batch_size):
+    options = {"vector_size": size, "batch_size": batch_size, "epochs": 2}
+    first, *others = (train(workers=n, **options) for n in (1, 2, 3, 8))
+    assert_close(first.vectors.matrix, train(engine="portable", **options).vectors.matrix, 1e-4)
+    for other in others:
+        assert_equal(other.vectors.matrix, first.vectors.matrix)
+        assert other.losses == first.losses
+    assert not np.array_equal(train(seed=2, **options).vectors.matrix, first.vectors.matrix)
+
+
+@pytest.mark.parametrize(("tokens", "words"), [(1800, 10), (1800, 4), (4000, 40)])
+def test_a_small_corpus_learns_by_default(tokens, words):
+    model = train(oracles.two_topics(tokens, words), vector_size=None)
+    assert topic_gap(model.vectors) > 0.3
+    assert model.losses[-1] < model.losses[0] < 6 * math.log(2)
+
+
+def hard_corpora():
+    rng = np.random.default_rng(0)
+    text = rng.zipf(1.2, size=300_000) % 5000
+    return {
+        "twenty words": rng.integers(20, size=300_000),
+        "two words": np.arange(300_000) % 2,
+        "one word": np.zeros(20_000, int),
+        "sorted": np.sort(text),
+        "a burst": np.r_[text[:150_000], [9999] * 5000, text[150_000:]],
+        "pairs": text.reshape(-1, 2),
+        "one line repeated": np.tile(text[:12], (20_000, 1)),
+    }
+
+
+@pytest.mark.parametrize("name", hard_corpora())
+@pytest.mark.parametrize(
+    "options", [{}, {"batch_size": 32768}, {"window": 30}, {"negative": 25}, {"sample": 0}]
+)
+def test_the_default_rate_does_not_diverge(name, options):
+    model = train(hard_corpora()[name], vector_size=100, **options)
+    assert model.losses[-1] < min(
+        model.losses[0] * 1.02, (model.settings.negative + 1) * math.log(2)
+    )
+    assert np.abs(model.vectors.matrix).max() < 10
+
+
+@pytest.mark.parametrize("engine", ["auto", "portable"])
+def test_a_diverging_run_is_an_error(xp, engine):
+    with pytest.raises(ValueError, match="diverged with alpha=9"):
+        train(alpha=9, backend=xp, engine=engine, batch_size=64)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("window", [0, -1, 1.5, 1001]),
+        ("vector_size", [0, "8", 4097]),
+        ("workers", [0, -1]),
+        ("alpha", [0, -0.1, math.nan, math.inf, 1e6]),
+        ("negative", [0, True]),
+        ("sample", [-1, 1, math.nan]),
+        ("epochs", [0, None]),
+        ("batch_size", [0, 2**21]),
+        ("seed", [-1, None]),
+        ("engine", ["fast"]),
+        ("tokenizer", ["spaces"]),
+        ("normalize", ["NFD"]),
+        ("callback", [3]),
+    ],
+)
+def test_bad_settings_are_refused_before_reading(name, values):
+    for value in values:
+        source = iter(SENTENCES)
+        with pytest.raises((TypeError, ValueError), match=name):
+            train(source, **{name: value})
+        assert next(source) is SENTENCES[0]
+
+
+def test_tables_too_large_are_refused_with_their_size(xp, monkeypatch):
+    monkeypatch.setattr("cbowkit.backend.memory.capacity", lambda _: 2**28)
+    with pytest.raises(MemoryError, match=r"20,000 words of 4,096 dimensions would take .* GiB"):
+        train(np.arange(20_000), min_count=1, vector_size=4096, backend=xp)
+
+
+def test_nothing_to_learn():
+    with pytest.raises(ValueError, match=r"min_count=5.*3 tokens and 2 distinct.*2 times"):
+        train([["a", "b", "a"]])
+    with pytest.raises(ValueError, match="empty"):
+        train([])
+    with pytest.raises(ValueError, match="share a sentence"):
+        train([["a"], ["b"]] * 9)
+
+
+def test_vocabulary_limits_are_reported():
+    model = train([list("aaaabbbccd")] * 2, min_count=3, max_vocab_size=2)
+    assert (model.keys, model.counts.tolist()) == (["a", "b"], [8, 6])
+    assert (model.report.tokens, model.report.dropped_words, model.report.dropped_tokens) == (
+        20,
+        2,
+        6,
+    )
+
+
+def test_integer_keys_are_never_rows(tmp_path):
+    keys = [10, 2**63 + 5, 30]
+    train(np.array([keys] * 9, np.uint64)).save(tmp_path / "m")
+    vectors = cbowkit.load_model(tmp_path / "m").vectors
+    assert vectors.keys == keys
+    assert_equal(vectors[np.int64(30)], vectors.matrix[2])
+    with pytest.raises(KeyError):
+        vectors[1]
+
+
+def test_the_callback_sees_each_epoch_and_can_stop():
+    seen = []
+
+    def watch(epoch, loss, vectors):
+        seen.append((epoch, loss, vectors, vectors.matrix.copy()))
+        return epoch == 2
+
+    model = train(callback=watch)
+    assert [row[:2] for row in seen] == list(enumerate(train().losses[:2], 1))
+    assert_equal(seen[0][2].matrix, seen[0][3])
+    assert_equal(seen[1][2].matrix, model.vectors.matrix)
+
+
+def test_carrying_on_with_new_words(xp, tmp_path):
+    first = train(oracles.two_topics(), window=3, backend=xp)
+    kept = cbowkit.to_numpy(first.vectors.matrix).copy()
+    first.vectors.save(tmp_path / "v.txt")
+    more = [[w.replace("a0", "a-new") for w in s] for s in oracles.two_topics(seed=1)]
+    for start in (tmp_path / "v.txt", first):
+        model = cbowkit.train(more, start=start, backend=xp)
+        assert model.keys == [*first.keys, "a-new"]
+        assert_equal(model.vectors["a0"], first.vectors["a0"])  # which the new text lacks
+        assert topic_gap(model.vectors) > 0.2
+    assert (model.settings.window, model.counts.sum()) == (3, 3600)
+    assert_equal(first.vectors.matrix, kept)
+
+
+def test_bad_starts():
+    model = train()
+    with pytest.raises(ValueError, match="start has 16 dimensions"):
+        train(start=model, vector_size=8)
+    with pytest.raises(TypeError, match="keys like"):
+        train(oracles.two_topics(), start=model)
+    model.weights.input[0, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        train(start=model)
+
+
+def test_held_out_loss_and_prediction():
+    model = train(oracles.two_topics(6000))
+    before = model.weights.input.copy()
+    unseen = oracles.two_topics(seed=1)
+    mixed = np.random.default_rng(0).permutation(np.ravel(unseen)).reshape(-1, 6)
+    assert model.loss(unseen) == pytest.approx(model.losses[-1], rel=0.05)
+    assert model.loss(mixed) > model.loss(unseen) + 0.5
+    assert_equal(model.weights.input, before)
+    words, chances = zip(*model.predict(["a1", "a2", "unknown"], 20), strict=True)
+    assert {word[0] for word in words[:10]} == {"a"}
+    assert sum(chances) == pytest.approx(1)
+
+
+def test_progress_is_shown_only_when_wanted(capsys):
+    train()
+    assert capsys.readouterr() == ("", "")
+    train(progress=True)
+    assert "words/s" in capsys.readouterr().err
