@@ -144,7 +144,7 @@ class Reader:
 
 
 def _sentence(row: Any, number: int) -> Iterable[Any]:
-    if row is None or (isinstance(row, float) and row != row):  # a column's missing value
+    if not isinstance(row, Iterable) and repr(row) in ("None", "nan", "<NA>"):  # a missing value
         return []
     if is_array(row) and row.ndim == 1:
         return list(to_numpy(row).tolist())

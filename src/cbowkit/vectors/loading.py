@@ -83,7 +83,7 @@ def _parts(
     head = next(blocks, b"")
     opening = head[:200].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     for start, kind in _OTHER_FILES.items():
-        if opening.startswith(start):
+        if opening.startswith(start.lower()):
             raise ValueError(f"{path} holds no word vectors: it is {kind}")
     header = _HEADER.match(head)
     if header and _is_binary(head[header.end() : header.end() + 2**16]):

@@ -64,7 +64,9 @@ def read_pairs(path: PathLike, encoding: str) -> list[Pair]:
     )
     rows = [(number, cells) for number, line in lines if any(cells := _cells(line, separator))]
     header = len(list(itertools.takewhile(lambda row: _pair(row[1]) is None, rows[:_HEADER_LINES])))
-    rows = rows[header:]
+    # Titles have fewer cells than a header, and only one header is skipped.
+    wide = [i for i in range(header) if sum(map(bool, rows[i][1])) > 2 and separator != " "]
+    rows = rows[wide[1] if len(wide) > 1 else header :]
     if not rows:
         raise ValueError(f"{path} holds no word pairs; each line needs two words and a score")
     if all(
@@ -72,10 +74,10 @@ def read_pairs(path: PathLike, encoding: str) -> list[Pair]:
         for _, cells in rows
     ):
         rows = [(number, cells[1:]) for number, cells in rows]
-    pairs, column = [], _score_column(rows[0][1])
+    pairs, columns = [], _number_columns(rows[0][1])
     for number, cells in rows:
         pair = _pair(cells)
-        if pair is None or _score_column(cells) != column:
+        if pair is None or _number_columns(cells) != columns:
             raise ValueError(
                 f"{path}, line {number}: expected two words and a score, "
                 f"got {separator.join(cells)[:60]!r}"
@@ -91,12 +93,10 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _score_column(cells: list[str]) -> int | None:
-    return next((i for i in range(2, len(cells)) if _SCORE.fullmatch(cells[i])), None)
+def _number_columns(cells: list[str]) -> list[int]:
+    return [i for i in range(2, len(cells)) if _SCORE.fullmatch(cells[i])]
 
 
 def _pair(cells: list[str]) -> Pair | None:
-    column = _score_column(cells)
-    return (
-        None if column is None else Pair(cells[0], cells[1], float(cells[column].replace(",", ".")))
-    )
+    scores = [float(cells[i].replace(",", ".")) for i in _number_columns(cells)]
+    return Pair(cells[0], cells[1], scores[0]) if scores else None

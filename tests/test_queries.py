@@ -1,0 +1,123 @@
+import copy
+
+import numpy as np
+import pytest
+from backends import assert_beside, assert_close, assert_equal
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cbowkit import Vectors
+from cbowkit.vectors.ranking import top_k
+
+KEYS = [f"w{i}" for i in range(500)]
+MATRIX = np.random.default_rng(0).standard_normal((500, 20), np.float32)
+
+
+@pytest.fixture(scope="module")
+def ours(put):
+    return Vectors(KEYS, put(MATRIX))
+
+
+@pytest.fixture(scope="module")
+def theirs():
+    vectors = pytest.importorskip("gensim.models").KeyedVectors(20)
+    vectors.add_vectors(KEYS, MATRIX)
+    return vectors
+
+
+def assert_same_list(found, expected):
+    assert [key for key, _ in found] == [key for key, _ in expected]
+    assert_close([score for _, score in found], [score for _, score in expected])
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"positive": "w1"},
+        {"positive": ["w1", "w2"], "negative": ["w3"], "topn": 3},
+        {"negative": ["w3"], "topn": 900},
+        {"positive": [("w1", 2.0), MATRIX[5]], "restrict_vocab": 40},
+        {"positive": MATRIX[5]},
+    ],
+)
+def test_most_similar_equals_gensims(ours, theirs, query):
+    assert_same_list(ours.most_similar(**query), theirs.most_similar(**query))
+
+
+@pytest.mark.filterwarnings("ignore:Call to deprecated `init_sims`")  # within gensim
+def test_the_other_queries_equal_gensims(ours, theirs):
+    sentence = ["w4", "w9", "unknown", "w2", "w77"]
+    assert_same_list(ours.analogy("w1", "w2", "w3"), theirs.most_similar(["w2", "w3"], ["w1"]))
+    assert_same_list(
+        ours.analogy("w1", "w2", "w3", method="mul"),
+        theirs.most_similar_cosmul(["w2", "w3"], ["w1"]),
+    )
+    assert_same_list(ours.most_similar_cosmul("w1"), theirs.most_similar_cosmul("w1"))
+    assert ours.similarity("w1", "w2") == pytest.approx(theirs.similarity("w1", "w2"), abs=1e-6)
+    assert ours.doesnt_match(sentence) == theirs.doesnt_match(sentence)
+    for normalize in (True, False):
+        mean = ours.mean_vector(sentence, normalize=normalize)
+        assert_close(mean, theirs.get_mean_vector(sentence, pre_normalize=normalize))
+        assert_beside(mean, ours.matrix)
+
+
+def test_batched_queries_equal_single_ones(ours):
+    for key, found in zip(KEYS[:9], ours.most_similar_batch(KEYS[:9], 4), strict=True):
+        assert_same_list(found, ours.most_similar(key, topn=4))
+    assert [found[0][0] for found in ours.most_similar_batch(ours.matrix, 1)] == KEYS
+    assert ours.most_similar_batch([]) == []
+
+
+@given(st.integers(1, 700), st.integers(1, 12))
+def test_top_k_equals_sorting(put, rng, size, k):
+    scores = rng.standard_normal((3, size), np.float32)
+    values, columns = top_k(put(scores), k)
+    assert_equal(columns, np.argsort(-scores)[:, :k])
+    assert_equal(values, -np.sort(-scores)[:, :k])
+
+
+def test_a_zero_vector_gives_no_nan(put):
+    vectors = Vectors("abz", put([[1, 0], [1, 1], [0, 0]]))
+    assert vectors.similarity("a", "z") == 0
+    assert dict(vectors.most_similar("z")) == {"a": 0, "b": 0}
+    assert vectors.most_similar("a")[1] == ("z", 0)
+
+
+def test_norms_never_go_stale(xp, put):
+    source = put([[1, 0], [1, 0]], np.float32)
+    vectors = Vectors("ab", source)
+    assert vectors.most_similar("a") == [("b", 1)]
+    source *= 5
+    vectors.matrix = vectors.matrix * 2
+    assert vectors.most_similar("a") == [("b", 1)]
+    for changed in (vectors, copy.deepcopy(vectors)):
+        if isinstance(source, np.ndarray):
+            with pytest.raises(ValueError, match="read-only"):
+                changed.matrix[1] = 3
+        elif "jax" not in xp.__name__:
+            changed.matrix[1, 0] = 4
+        assert changed.most_similar("a") == [("b", 1)]
+
+
+def test_an_unknown_key_gets_suggestions():
+    vectors = Vectors(["king", "queen"], np.eye(2))
+    with pytest.raises(KeyError, match="'Kng' is not in the vocabulary; did you mean 'king'"):
+        vectors.most_similar("Kng")
+    assert 0 not in vectors
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda v: v.most_similar(), "empty"),
+        (lambda v: v.most_similar("a", topn=0), "topn"),
+        (lambda v: v.most_similar(np.ones(3)), "2 finite values"),
+        (lambda v: v.mean_vector("a b"), "list of keys"),
+        (lambda v: Vectors("aa", v.matrix), "'a' is repeated"),
+        (lambda v: Vectors("abc", v.matrix), "3 keys"),
+        (lambda v: Vectors("ab", [[1], [np.nan]]), "'b' holds NaN"),
+    ],
+)
+def test_bad_queries(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call(Vectors("ab", np.eye(2)))
