@@ -10,18 +10,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbowkit.backend.arrow import from_numpy, lines_of
+from cbowkit.backend.arrow import from_numpy
 from cbowkit.text.spelling import Spelling
 from cbowkit.text.tokenizers import Split
 
 END = ""  # the word that ends a sentence
 BREAK = object()  # stands for it in a list of tokens, where "" is skipped
 MAX_TOKEN = 10**6  # characters
+_OTHER_SPACES = [c for c in map(chr, range(0x3001)) if c.isspace() and c not in " \n"]
 
 
 class Block(NamedTuple):
     words: list[Any]  # in order of first appearance; a word may be listed twice
-    codes: np.ndarray  # the tokens, as indices into `words`
+    codes: Iterable[np.ndarray]  # the tokens, in parts, as indices into `words`
 
 
 def numbering() -> defaultdict[Any, int]:
@@ -57,36 +58,46 @@ def _too_long(token: str) -> ValueError:
     )
 
 
-def from_spaced_text(text: str, spelling: Spelling, split: Split | None) -> Block:
-    """Split on whitespace, and then split each distinct piece further with `split`."""
-    # Arrow gives an empty string, which is `END`, for whitespace at either end of a line. So
-    # none may stand at an edge of the block, unless a line ends there.
+def spaced_pieces(text: str, spelling: Spelling) -> Any:
+    """The pieces between whitespace as an Arrow dictionary array, with `END` for each line end."""
     text = spelling.apply(text)
-    body = text.strip()
-    starts = "\n" in text[: len(text) - len(text.lstrip())]
-    data = ("\n" * starts + body + "\n" * text.endswith("\n")).encode()
-    if not data:
-        return Block([], np.empty(0, np.int32))
-    simple = text.isascii() and not any(mark in data for mark in b"\x1c\x1d\x1e\x1f")
-    pieces = (pc.ascii_split_whitespace if simple else pc.utf8_split_whitespace)(lines_of(data))
-    encoded = pieces.values.dictionary_encode()
-    longest = np.from_dlpack(pc.utf8_length(encoded.dictionary))
-    if longest.max() > MAX_TOKEN:
-        raise _too_long(encoded.dictionary[int(longest.argmax())].as_py())
-    block = Block(encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices))
-    if split is None:
-        return block
-    return _expand(block, [list(split(piece)) if piece else [END] for piece in block.words])
-
-
-def _expand(block: Block, parts: list[list[Any]]) -> Block:
-    """Replace each word of `block` by its list in `parts`."""
-    offsets = np.cumsum([0, *map(len, parts)], dtype=np.int32)
-    lists = pa.ListArray.from_arrays(
-        from_numpy(offsets), from_numpy(np.arange(offsets[-1], dtype=np.int32))
+    for space in _OTHER_SPACES:
+        text = text.replace(space, " ") if space in text else text
+    data = np.frombuffer(f" {text}".encode(), np.uint8)
+    # Cutting before each word and line end copies nothing. The pieces keep the spaces that
+    # follow them, and only the distinct ones are trimmed.
+    line_end = data == ord("\n")
+    blank = line_end | (data == ord(" "))
+    starts = np.ones(len(data) + 1, bool)
+    starts[0], starts[1:-1] = False, line_end[1:] | (blank[:-1] > blank[1:])
+    offsets = np.flatnonzero(starts).astype(np.int32)
+    pieces = pa.StringArray.from_buffers(
+        len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data)
     )
-    words = list(itertools.chain.from_iterable(parts))
-    return Block(words, np.from_dlpack(lists.take(from_numpy(block.codes)).flatten()))
+    encoded = pieces.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(
+        encoded.indices, pc.ascii_trim_whitespace(encoded.dictionary), safe=False
+    )
+
+
+def from_pieces(arrays: list[Any], split: Split | None) -> Block:
+    """Join some `spaced_pieces`, so that Python sees each distinct piece once, and `split` those."""
+    merged = pa.concat_arrays([array.dictionary for array in arrays]).dictionary_encode()
+    words = merged.dictionary.to_pylist()
+    if words and np.from_dlpack(pc.utf8_length(merged.dictionary)).max() > MAX_TOKEN:
+        raise _too_long(max(words, key=len))
+    cuts = np.cumsum([len(array.dictionary) for array in arrays])[:-1]
+    tables = map(from_numpy, np.split(np.from_dlpack(merged.indices), cuts))
+    parts = (table.take(array.indices) for table, array in zip(tables, arrays, strict=True))
+    if split is None:
+        return Block(words, map(np.from_dlpack, parts))
+    tokens = [list(split(piece)) if piece else [END] for piece in words]
+    offsets = np.cumsum([0, *map(len, tokens)], dtype=np.int32)
+    lists = pa.ListArray.from_arrays(
+        *map(from_numpy, (offsets, np.arange(offsets[-1], dtype=np.int32)))
+    )
+    words = list(itertools.chain.from_iterable(tokens))
+    return Block(words, (np.from_dlpack(lists.take(part).flatten()) for part in parts))
 
 
 def from_lines(text: str, spelling: Spelling, split: Split) -> Block:
@@ -105,7 +116,7 @@ def from_tokens(tokens: list[Any], spelling: Spelling, pad_id: int | None) -> Bl
         codes = np.fromiter(map(table.__getitem__, tokens), np.int32, len(tokens))
     except TypeError as error:
         raise TypeError(f"tokens must be strings or integers ({error})") from None
-    return Block([_key(token, spelling, pad_id) for token in table], codes[codes != 0])
+    return Block([_key(token, spelling, pad_id) for token in table], [codes[codes != 0]])
 
 
 def _key(token: Any, spelling: Spelling, pad_id: int | None) -> Any:
@@ -130,4 +141,4 @@ def from_ids(rows: np.ndarray, pad_id: int | None, *, closed: bool) -> Block:
         words[words.index(special)] = _key(special, Spelling(), pad_id)
     codes = np.from_dlpack(encoded.indices).reshape(rows.shape)
     codes = np.pad(codes, ((0, 0), (0, int(closed))), constant_values=len(words))
-    return Block([*words, END], codes.reshape(-1))
+    return Block([*words, END], [codes.reshape(-1)])

@@ -70,19 +70,17 @@ class Corpus:
         last = 0
         # The file has no name, so it goes with the process, however that ends.
         with tempfile.TemporaryFile() as file:
-            for words, codes in blocks:
-                if not codes.size:
-                    continue
+            for words, parts in blocks:
                 known = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
                 if len(numbers) > len(counts):
                     counts = np.pad(counts, (0, len(numbers)))
-                np.add.at(counts, known, np.bincount(codes, minlength=len(words)))
-                ids = known.take(codes)
-                # One end for each sentence, so that blank lines change nothing.
-                ends = np.flatnonzero(ids == 0)
-                repeats = ends[np.diff(ends, prepend=-1 if last == 0 else -2) == 1]
-                last = ids[-1]
-                file.write((np.delete(ids, repeats) if repeats.size else ids).data)
+                for ids in map(known.take, filter(len, parts)):
+                    np.add.at(counts, ids, 1)
+                    # One end for each sentence, so that blank lines change nothing.
+                    ends = np.flatnonzero(ids == 0)
+                    repeats = ends[np.diff(ends, prepend=-1 if last == 0 else -2) == 1]
+                    last = ids[-1]
+                    file.write((np.delete(ids, repeats) if repeats.size else ids).data)
             file.flush()
             empty = file.tell() == 0
             self.ids = (

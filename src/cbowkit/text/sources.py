@@ -22,6 +22,7 @@ from cbowkit.text.spelling import Spelling
 from cbowkit.text.tokenizers import Split, refuse_unsegmented
 
 _TOKENS = 2**20  # in a block made from lists or arrays
+_MERGED = 16  # texts in a block
 _FORMS = (
     "give paths of text files, or token lists such as [['red', 'fox'], ['red', 'hen']] "
     "(for lines of text: [line.split() for line in lines])"
@@ -112,8 +113,10 @@ class Reader:
         split = self.split if self.tokenizer == "words" else None
         head = list(itertools.islice(texts, 1))
         refuse_unsegmented("".join(head))
-        encode = functools.partial(blocks.from_spaced_text, spelling=self.spelling, split=split)
-        yield from in_parallel(encode, itertools.chain(head, texts), self.workers)
+        cut = functools.partial(blocks.spaced_pieces, spelling=self.spelling)
+        pieces = in_parallel(cut, itertools.chain(head, texts), self.workers)
+        while some := list(itertools.islice(pieces, _MERGED)):
+            yield blocks.from_pieces(some, split)
 
     def _array(self, ids: Any) -> Iterator[Block]:
         if not namespace_of(ids).isdtype(ids.dtype, "integral") or ids.ndim not in (1, 2):

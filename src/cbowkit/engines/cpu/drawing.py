@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy import float32, int32, uint32, uint64
+from numpy import float32, int32, int64, uint32, uint64
 
 from cbowkit.engines.cpu.buffers import Drawn, Scratch, Sizes
 from cbowkit.engines.cpu.machine import entry, inner
@@ -71,8 +71,8 @@ def _draw_negatives(noise: AliasTable, shift: int, key: Any, origin: int, out: n
     for i in range(len(out)):
         bits = uint32(out[i])
         column = uint32(bits >> shift)
-        alias = noise.aliases[column]
-        out[i] = alias + (bits < noise.limits[column]) * (int32(column) - alias)
+        alias, below = noise.aliases[column], (int64(bits) - int64(noise.limits[column])) >> 32
+        out[i] = alias + (below & (int32(column) - alias))  # a branch here is mispredicted
 
 
 @inner

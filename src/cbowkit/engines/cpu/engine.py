@@ -68,5 +68,9 @@ class CpuEngine(Engine):
 
     def weights(self) -> Weights:
         size, width = self._vector_size, self._tables.shape[-1]
-        parts = [part[..., : max(size - i * width, 0)] for i, part in enumerate(self._tables)]
-        return Weights(*np.concatenate(parts, axis=-1))
+
+        def joined(table: int) -> np.ndarray:
+            groups = enumerate(self._tables[:, table])
+            return np.hstack([part[:, : max(size - i * width, 0)] for i, part in groups])
+
+        return Weights(*self._pool.map(joined, (0, 1)))

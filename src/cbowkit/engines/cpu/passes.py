@@ -56,6 +56,11 @@ def score(n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: 
     sources, hiddens = columns.sources[group], n.first_negative + tile.number * n.targets
     unit = filled(lanes, _UNIT)
 
+    # The other groups' scores of the tile before are needed next, and come from other cores.
+    for other in range(n.groups):
+        for line in range((n.scores + n.targets) // LANES):
+            prefetch((0,), columns.partial[other, max(tile.number - 1, 0)], line)
+
     # Running sums of the places' rows give each window's sum as a difference.
     total = filled(lanes, 0)
     store(running, 0, total)
