@@ -122,7 +122,7 @@ def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
     width, targets, threads = len(n.lanes) * LANES, n.tiles * n.targets, n.members * n.teams
     slots, sums = threads * max(2**13 // targets, 1), n.scores + n.targets
     drawn = Drawn(
-        rows=_zeros(np.int32, slots, n.entries),
+        rows=_zeros(np.int32, slots, n.entries + AHEAD),
         rates=_zeros(np.float32, slots, n.entries),
         left=_zeros(np.int32, slots, targets),
         right=_zeros(np.int32, slots, targets),

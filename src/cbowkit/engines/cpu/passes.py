@@ -81,6 +81,7 @@ def score(n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: 
         one = load(lanes, sources, hiddens + 2 * pair) * unit
         two = load(lanes, sources, hiddens + 2 * pair + 1) * unit
         for i in range(pair * n.negative, (pair + 1) * n.negative):
+            prefetch(lanes, table, tile.negatives[uint64(i + AHEAD // 2)])  # again, into L1
             output = load(lanes, table, tile.negatives[uint64(i)])
             store_whole_parts(products, n.targets + 2 * i, one * output)
             store_whole_parts(products, n.targets + 2 * i + 1, two * output)

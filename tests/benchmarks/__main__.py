@@ -1,0 +1,39 @@
+"""Benchmarks: python tests/benchmarks NAME CORPUS. CORPUS is plain text, one sentence a line."""
+
+import argparse
+import importlib
+import os
+import sys
+from pathlib import Path
+
+NAMES = {
+    "trainer": "from file to vectors beside gensim, with the quality of both",
+    "settings": "the same at other dimensions, windows, vocabularies and threads",
+    "quality": "quality against seconds, as a table and a picture",
+    "threads": "gensim and cbowkit at 1 to 16 threads",
+    "width": "every public function and command beside its peer or floor",
+    "scale": "time and memory on the corpus and on ten times as much",
+    "counting": "counts, PPMI and SVD beside training, as the vocabulary grows",
+    "gpu": "the blocks and training on CuPy and JAX, and then threads",
+}
+
+parser = argparse.ArgumentParser(
+    description=__doc__,
+    epilog="\n".join(f"{name:9} {text}" for name, text in NAMES.items()),
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+)
+parser.add_argument("name", choices=NAMES)
+parser.add_argument("corpus", type=lambda path: str(Path(path).resolve()))
+parser.add_argument("--workers", type=int, default=2)
+parser.add_argument("--seeds", type=int, default=3)
+parser.add_argument("--dimensions", type=int, default=100)
+parser.add_argument("--only", default="", help="for width and gpu: the parts to run, by commas")
+parser.add_argument("--picture", default="quality.png")
+options = parser.parse_args()
+
+# These hold OpenBLAS to old kernels, and would slow gensim. It reads them when it is loaded.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+sys.path.append(str(Path(__file__).parent.parent))  # for the plain loops
+importlib.import_module(f"bench_{options.name}").main(options)

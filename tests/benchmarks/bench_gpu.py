@@ -1,0 +1,60 @@
+import functools
+
+import bench_threads
+import cases_blocks
+import cupy
+import numpy as np
+from measuring import comparison_header, header, once, row, seconds
+from trainers import SCORES, SETTINGS, epoch_seconds, figures, million_words, scores
+
+import cbowkit
+
+BACKENDS = ("cupy", "jax")
+
+
+def rows_per_word(corpus):
+    """Rows that the step must read, and then update, for each word of the corpus."""
+    stream = cbowkit.batches(corpus, sample=1e-3, min_count=5, batch_size=2**20, backend="cupy")
+    return sum(int(b.context_mask.sum() + 7 * b.mask.sum()) for b in stream) / len(corpus)
+
+
+def training(path):
+    block = cupy.empty(2**30, cupy.uint8)
+    bandwidth = 2 * block.nbytes / seconds(block.copy)
+    print(f"\nA device copy moves {bandwidth / 1e12:.2f} TB/s, read and written.")
+    text, large = cbowkit.Corpus(path), cbowkit.Corpus(million_words())
+    header("backend", "words", "dimensions", "batch", "M words/s", "at copy speed")
+    for corpus, size in ((text, 128), (text, 300), (large, 128)):
+        # A row is read to score, and read and written to update.
+        floor = bandwidth / (rows_per_word(corpus) * 3 * 4 * size)
+        for name in BACKENDS:
+            time, model = epoch_seconds(corpus, **SETTINGS | {"vector_size": size}, backend=name)
+            sizes = f"{len(model.keys):,}", size, f"{model.settings.batch_size:,}"
+            row(name, *sizes, f"{len(corpus) / time / 1e6:.0f}", f"{floor / 1e6:.0f}")
+            cupy.get_default_memory_pool().free_all_blocks()
+
+    header("backend", "seconds from file to vectors", *SCORES)
+    for name in (*BACKENDS, "numpy"):
+        train = functools.partial(
+            cbowkit.train, path, **SETTINGS | {"vector_size": 128}, backend=name
+        )
+        runs = [once(lambda seed=seed, train=train: train(seed=seed).vectors) for seed in (1, 2, 3)]
+        found = [
+            scores(cbowkit.Vectors(v.keys, cupy.asarray(cbowkit.to_numpy(v.matrix))))
+            for _, v in runs
+        ]
+        row(name, f"{np.median([time for time, _ in runs]):.2f}", *figures(np.mean(found, axis=0)))
+
+
+def main(options):
+    parts = options.only.split(",") if options.only else ("blocks", "training", "threads")
+    print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
+    for name in BACKENDS if "blocks" in parts else ():
+        print(f"\n{name}")
+        comparison_header()
+        cases_blocks.on_gpu(cbowkit.get_backend(name))
+        cupy.get_default_memory_pool().free_all_blocks()
+    if "training" in parts:
+        training(options.corpus)
+    if "threads" in parts:
+        bench_threads.main(options)

@@ -1,0 +1,72 @@
+"""Timing, peak memory and tables."""
+
+import re
+import statistics
+import sys
+import time
+from pathlib import Path
+
+
+def finish(result):
+    """Wait until a GPU, or JAX, has computed `result`."""
+    if "jax" in sys.modules:
+        sys.modules["jax"].block_until_ready(result)
+    first = result[0] if isinstance(result, tuple | list) and result else result
+    if type(first).__module__.startswith("cupy"):
+        first.device.synchronize()
+    return result
+
+
+def once(function):
+    """The seconds that one call takes, and its result."""
+    began = time.perf_counter()
+    result = finish(function())
+    return time.perf_counter() - began, result
+
+
+def seconds(function, budget=0.4):
+    """The median time of a call, after one to warm up. A call of two seconds is timed once."""
+    times = [once(function)[0]]
+    while times[0] < 2 and (len(times) < 4 or sum(times[1:]) < budget):
+        times.append(once(function)[0])
+    return statistics.median(times[1:] or times)
+
+
+def memory(field):
+    """A field of this process's memory status in MB, on Linux."""
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+
+
+def peak(function):
+    """The MB by which a call raises the process's resident memory at its highest, and its result."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before = memory("VmRSS")
+    result = finish(function())
+    return memory("VmHWM") - before, result
+
+
+def shown(time):
+    unit, scale = ("s", 1) if time >= 1 else ("ms", 1e3) if time >= 1e-3 else ("µs", 1e6)
+    return f"{time * scale:.3g} {unit}"
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def comparison_header():
+    header("call", "size", "time", "peak MB", "peer or floor", "its time", "speed-up")
+
+
+def compare(name, size, ours, peer_name=None, peer=None):
+    """Print one row: `ours` beside `peer`."""
+    megabytes = peak(ours)[0]
+    mine, theirs = seconds(ours), peer and seconds(peer)
+    against = (peer_name, shown(theirs), f"{theirs / mine:.3g}") if peer else ("", "", "")
+    row(name, size, shown(mine), f"{megabytes:.0f}", *against)
