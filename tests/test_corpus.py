@@ -122,7 +122,7 @@ def test_folders_and_lists_of_paths(tmp_path):
 def test_iterators_columns_and_streams(monkeypatch):
     import pandas as pd
 
-    monkeypatch.setattr(sources, "_TOKENS", 3)
+    monkeypatch.setattr(sources, "_TOKENS", 1)
     column = pa.chunked_array([SENTENCES[:1], [None], SENTENCES[1:]], pa.list_(pa.string()))
     for source in (
         iter(SENTENCES),

@@ -10,7 +10,7 @@ SMALL = Vectors(["a", "b", "c", "ice tea"], [[1, 0], [1, 1], [0, 1], [-1, 1]])
 
 @pytest.fixture(scope="module")
 def peers():
-    """Vectors for most words of gensim's three sets, in mixed case, with noisy analogies in them."""
+    """Vectors for most words of gensim's three sets, in mixed case, with noisy analogies."""
     gensim = pytest.importorskip("gensim")
     from pathlib import Path
 
@@ -60,9 +60,11 @@ def test_scores_equal_gensims(put, peers, restrict):
     "text",
     [
         "a\tb\t7.5\na\tc\t4\na\tice tea\t1\na\tx\t2\n",
-        '\ufeffWord 1,Word 2,Human (mean)\r\n"a","b","7.5"\r\nA, c, 4\r\na,ice tea,1\r\na,x,2\r\n,,\r\n',
+        '\ufeffWord 1,Word 2,Human (mean)\r\n"a","b","7.5"\r\n'
+        "A, c, 4\r\na,ice tea,1\r\na,x,2\r\n,,\r\n",
         "My pairs;;\n\nw1;w2;score\na;b;7,5\na;c;4\na;ice tea;1\na;x;2",
-        "# comment\nw1\tw2\tPOS\tscore\tSD\na\tb\tN\t7.5\t1\na\tc\tN\t4\t2\na\tice tea\tV\t1\t3\na\tx\tN\t2\t4",
+        "# comment\nw1\tw2\tPOS\tscore\tSD\na\tb\tN\t7.5\t1\n"
+        "a\tc\tN\t4\t2\na\tice tea\tV\t1\t3\na\tx\tN\t2\t4",
         ",w1,w2,score\n0,a,b,7.5\n1,a,c,4\n2,a,ice tea,1\n3,a,x,2\n",
     ],
 )

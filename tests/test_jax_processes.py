@@ -25,7 +25,8 @@ import cbowkit
 cbowkit.MatMul([[1.0]]), cbowkit.convert_one_hot([0], 1, sparse=True)
 import jax
 settings = dict(jax.config.values)
-layer, x = cbowkit.MatMul(jax.numpy.eye(2)), cbowkit.convert_one_hot(jax.numpy.array(1), 2, sparse=True)
+layer = cbowkit.MatMul(jax.numpy.eye(2))
+x = cbowkit.convert_one_hot(jax.numpy.array(1), 2, sparse=True)
 print(jax.jit(lambda layer, x: layer.forward(x))(layer, x))
 cbowkit.train([[1, 2]] * 9, backend="jax", engine="portable")
 print(settings == jax.config.values)"""
@@ -49,9 +50,11 @@ for size, devices in (16, jax.make_mesh((2, 2), ("a", "b"))), (10, jax.devices()
     portable.train_batches, options = spy, dict(vector_size=size, devices=devices)
     model = {CALL}
     model.save(f"{{size}}.cbow")
-    assert model.vectors.most_similar(1)[0][0] == cbowkit.load_vectors(f"{{size}}.cbow").most_similar(1)[0][0]
+    loaded = cbowkit.load_vectors(f"{{size}}.cbow")
+    assert model.vectors.most_similar(1)[0][0] == loaded.most_similar(1)[0][0]
     calls = re.findall(r"= (.*) (all-[a-z-]+|collective-[a-z]+|reduce-scatter)[(]", text)
-    floats = [int(n) * int(k or 1) for kinds, _ in calls for n, k in re.findall(r"f32.(\\d+),?(\\d*)", kinds)]
+    shapes = re.findall(r"f32.(\\d+),?(\\d*)", " ".join(kinds for kinds, _ in calls))
+    floats = [int(n) * int(k or 1) for n, k in shapes]
     print(shards, {{name for _, name in calls}}, sum(floats) / 64)
 """
     lines = python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="4").splitlines()
@@ -69,7 +72,8 @@ def run_pair(folder, options):
 import os, sys, jax, numpy as np, cbowkit
 rank = int(sys.argv[1])
 jax.distributed.initialize("{address}", 2, rank, coordinator_bind_address="{address}",
-    cluster_detection_method="deactivate", heartbeat_timeout_seconds=10, shutdown_timeout_seconds=10)
+    cluster_detection_method="deactivate",
+    heartbeat_timeout_seconds=10, shutdown_timeout_seconds=10)
 options = dict(vector_size=10, devices=jax.devices(), {options})
 {CALL}.save(f"{{rank}}.cbow")"""
     environment = os.environ | {"JAX_PLATFORMS": "cpu"}

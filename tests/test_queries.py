@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cbowkit import Vectors
-from cbowkit.vectors.ranking import top_k
+from cbowkit.vectors import ranking
 
 KEYS = [f"w{i}" for i in range(500)]
 MATRIX = np.random.default_rng(0).standard_normal((500, 20), np.float32)
@@ -68,12 +68,15 @@ def test_batched_queries_equal_single_ones(ours):
     assert ours.most_similar_batch([]) == []
 
 
-@given(st.integers(1, 700), st.integers(1, 12))
-def test_top_k_equals_sorting(put, rng, size, k):
-    scores = rng.standard_normal((3, size), np.float32)
-    values, columns = top_k(put(scores), k)
-    assert_equal(columns, np.argsort(-scores)[:, :k])
-    assert_equal(values, -np.sort(-scores)[:, :k])
+@given(st.integers(1, 9000), st.integers(1, 12))
+def test_ranking_equals_sorting(put, rng, size, k):
+    matrix, queries = (rng.standard_normal((n, 8), np.float32) for n in (size, 3))
+    matrix[-1] = queries[0]
+    exact = queries @ matrix.T / np.outer(*(np.linalg.norm(a, axis=1) for a in (queries, matrix)))
+    values, rows = ranking.nearest(put(queries), put(matrix), ranking.inverse_norms(put(matrix)), k)
+    assert_equal(rows, np.argsort(-exact)[:, :k])
+    assert_close(values, -np.sort(-exact)[:, :k])
+    assert_equal(ranking.best_of(put(exact[1]), k)[1], rows[1])
 
 
 def test_a_zero_vector_gives_no_nan(put):

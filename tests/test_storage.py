@@ -116,7 +116,8 @@ from cbowkit.engines.cpu import engine
 signal.signal(signal.SIGINT, signal.default_int_handler)
 cbowkit.sampling.plan.PIECE, engine._FLOATS_PER_CALL = 64, 50_000
 calls, run = itertools.count(), engine.CpuEngine.run
-engine.CpuEngine.run = lambda *a: (next(calls) == 60 and os.kill(os.getpid(), {stop.value})) or run(*a)
+kill = lambda: next(calls) == 60 and os.kill(os.getpid(), {stop.value})
+engine.CpuEngine.run = lambda *arguments: kill() or run(*arguments)
 cbowkit.train({SENTENCES}, backend="numpy", vector_size=16, epochs=4, checkpoint="c",
               checkpoint_every={0 if stop == signal.SIGKILL else 999})"""
     assert (

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from cbowkit.sampling.batching import batches as batches
     from cbowkit.sampling.stream import Batch as Batch
     from cbowkit.text.corpus import Corpus as Corpus
+    from cbowkit.text.sample import sample_path as sample_path
     from cbowkit.text.sentence import preprocess as preprocess
     from cbowkit.training.model import Model as Model
     from cbowkit.training.model import load_model as load_model
@@ -46,6 +47,7 @@ _NAMES = {
     "layers.simple_cbow": ["SimpleCBOW"],
     "layers.optimizers": ["SGD", "Adam"],
     "counting": ["create_co_matrix", "ppmi"],
+    "text.sample": ["sample_path"],
     "text.corpus": ["Corpus"],
     "sampling.batching": ["batches"],
     "sampling.stream": ["Batch"],

@@ -38,7 +38,7 @@ def memory(field):
 
 
 def peak(function):
-    """The MB by which a call raises the process's resident memory at its highest, and its result."""
+    """The MB by which a call raises resident memory at its highest, and its result."""
     Path("/proc/self/clear_refs").write_text("5")
     before = memory("VmRSS")
     result = finish(function())

@@ -13,6 +13,7 @@ Array: TypeAlias = Any
 Namespace: TypeAlias = Any
 P = ParamSpec("P")
 R = TypeVar("R")
+_namespaces: dict[type, Namespace] = {}
 
 
 def is_traced(x: object) -> bool:
@@ -21,15 +22,15 @@ def is_traced(x: object) -> bool:
 
 
 def is_jax(x: object) -> bool:
-    return bool(compat.is_jax_array(x)) or is_traced(x)
+    return type(x) is not np.ndarray and (bool(compat.is_jax_array(x)) or is_traced(x))
 
 
 def is_cupy(x: object) -> bool:
-    return bool(compat.is_cupy_array(x))
+    return type(x) is not np.ndarray and bool(compat.is_cupy_array(x))
 
 
 def is_array(x: object) -> bool:
-    return bool(compat.is_array_api_obj(x))
+    return type(x) is np.ndarray or (type(x) not in (str, int) and bool(compat.is_array_api_obj(x)))
 
 
 def as_array(x: Any) -> Array:
@@ -37,9 +38,15 @@ def as_array(x: Any) -> Array:
     return x if is_array(x) and not isinstance(x, np.generic) else np.asarray(x)
 
 
+def _namespace(x: Array) -> Namespace:
+    if type(x) not in _namespaces:  # looking one up takes longer than a small array operation
+        _namespaces[type(x)] = compat.array_namespace(x)
+    return _namespaces[type(x)]
+
+
 def namespace_of(*arrays: Array) -> Namespace:
     """The array API namespace that `arrays` share."""
-    spaces = {compat.array_namespace(x) for x in arrays}
+    spaces = set(map(_namespace, arrays))
     if len(spaces) > 1:
         names = " and ".join(sorted(backend_name(xp) for xp in spaces))
         raise TypeError(
@@ -104,6 +111,8 @@ def to_numpy(array: Array) -> np.ndarray:
     >>> to_numpy([1, 2])
     array([1, 2])
     """
+    if type(array) is np.ndarray:
+        return array
     if is_cupy(array):
         return np.asarray(array.get())
     if is_array(array) and not is_jax(array) and not isinstance(array, np.ndarray | np.generic):

@@ -110,6 +110,13 @@ def count_hits(ids: Array, weights: Array, vocab_size: int) -> Array:
     """For each entry of (S, N, C) `ids`, the total weight of its id within its batch of the S."""
     xp, device = namespace_of(ids), device_of(ids)
     batches = ids.shape[0]
+    if is_jax(ids) and batches > 1 and vocab_size > 16 * math.prod(ids.shape[1:]):
+        import jax
+
+        # One counter serves each batch in turn, and stays in cache.
+        return jax.lax.map(
+            lambda b: count_hits(*b, vocab_size)[0], (ids[:, None], weights[:, None])
+        )
     starts = xp.arange(batches, dtype=xp.int32, device=device) * vocab_size
     cells = xp.reshape(ids + starts[:, None, None], (-1,))
     weights = xp.reshape(weights, (-1,))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import time
-from importlib import resources
 from pathlib import Path
 from typing import Annotated
 
@@ -124,8 +123,9 @@ def demo(
     if output:
         check_output(output)
     began = time.perf_counter()
-    with resources.as_file(resources.files("cbowkit") / "data" / "novels.txt.xz") as path:
-        model = cbowkit.train(path, tokenizer="words", epochs=15, backend=backend)
+    model = cbowkit.train(
+        cbowkit.sample_path(), tokenizer="words", min_count=10, epochs=15, backend=backend
+    )
     print(
         f"Trained {len(model.keys):,} vectors on {model.report.tokens:,} tokens of Austen, Bryant, "
         f"Carroll, Chesterton, Edgeworth and Melville in {time.perf_counter() - began:.1f} s.\n"

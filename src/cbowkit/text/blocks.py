@@ -81,7 +81,7 @@ def spaced_pieces(text: str, spelling: Spelling) -> Any:
 
 
 def from_pieces(arrays: list[Any], split: Split | None) -> Block:
-    """Join some `spaced_pieces`, so that Python sees each distinct piece once, and `split` those."""
+    """Join some `spaced_pieces`, so that Python sees a distinct piece once, and `split` those."""
     merged = pa.concat_arrays([array.dictionary for array in arrays]).dictionary_encode()
     words = merged.dictionary.to_pylist()
     if words and np.from_dlpack(pc.utf8_length(merged.dictionary)).max() > MAX_TOKEN:
@@ -116,7 +116,20 @@ def from_tokens(tokens: list[Any], spelling: Spelling, pad_id: int | None) -> Bl
         codes = np.fromiter(map(table.__getitem__, tokens), np.int32, len(tokens))
     except TypeError as error:
         raise TypeError(f"tokens must be strings or integers ({error})") from None
-    return Block([_key(token, spelling, pad_id) for token in table], [codes[codes != 0]])
+    words = list(table)
+    if BREAK in table:
+        words[table[BREAK]] = END
+    if not _are_keys(words, spelling):
+        words = [_key(word, spelling, pad_id) for word in words]
+    return Block(words, [codes[codes != 0]])
+
+
+def _are_keys(words: list[Any], spelling: Spelling) -> bool:
+    """Whether `_key` would leave every one of `words` as it is."""
+    if set(map(type, words)) != {str} or max(map(len, words)) > MAX_TOKEN:
+        return False
+    text = "\n".join(words)
+    return spelling.apply(text) == text
 
 
 def _key(token: Any, spelling: Spelling, pad_id: int | None) -> Any:
@@ -124,8 +137,6 @@ def _key(token: Any, spelling: Spelling, pad_id: int | None) -> Any:
         if len(token) > MAX_TOKEN:
             raise _too_long(token)
         return spelling.apply(str(token))
-    if token is BREAK:
-        return END
     if isinstance(token, bool) or not isinstance(token, numbers.Integral):
         raise TypeError(f"tokens must be strings or integers, got {token!r}")
     if token == -1 != pad_id:

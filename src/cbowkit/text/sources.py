@@ -21,7 +21,7 @@ from cbowkit.text.blocks import BREAK, Block
 from cbowkit.text.spelling import Spelling
 from cbowkit.text.tokenizers import Split, refuse_unsegmented
 
-_TOKENS = 2**20  # in a block made from lists or arrays
+_TOKENS = 2**20  # in a block made from an array; lists have fewer distinct words in larger blocks
 _MERGED = 16  # texts in a block
 _FORMS = (
     "give paths of text files, or token lists such as [['red', 'fox'], ['red', 'hen']] "
@@ -137,8 +137,8 @@ class Reader:
         for number, row in enumerate(rows):
             items = iter(row if type(row) is list else _sentence(row, number))
             while True:
-                tokens += itertools.islice(items, _TOKENS)
-                if len(tokens) < _TOKENS:
+                tokens += itertools.islice(items, 4 * _TOKENS)
+                if len(tokens) < 4 * _TOKENS:
                     break
                 yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
                 tokens = []

@@ -27,7 +27,7 @@ from cbowkit.text.spelling import Key, Spelling
 from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.training.loop import Loop, Position
 from cbowkit.training.settings import Settings
-from cbowkit.vectors.ranking import top_k
+from cbowkit.vectors.ranking import best_of
 from cbowkit.vectors.vectors import Vectors
 
 
@@ -130,10 +130,8 @@ class Model:
             prior = 0.75 * np.log(np.maximum(self.counts, 1), dtype=np.float32)
             scores = matmul(self.weights.output, hidden) + place_beside(table, prior)
             odds = xp.exp(scores - xp.max(scores))
-            chances, best = top_k((odds / xp.sum(odds))[None, :], whole_number("topn", topn))
-        return [
-            (self.keys[i], p) for i, p in zip(best[0].tolist(), chances[0].tolist(), strict=True)
-        ]
+            chances, best = best_of(odds / xp.sum(odds), whole_number("topn", topn))
+        return [(self.keys[i], p) for i, p in zip(best.tolist(), chances.tolist(), strict=True)]
 
 
 def _unstored(line: str) -> list[str]:

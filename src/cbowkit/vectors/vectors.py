@@ -14,7 +14,7 @@ from cbowkit.backend.arrays import (
     Array,
     as_array,
     is_array,
-    is_cupy,
+    is_jax,
     namespace_of,
     on_device_of,
     place_beside,
@@ -113,6 +113,8 @@ class Vectors:
         return dict(zip(self._keys, range(len(self._keys)), strict=True))
 
     def _find(self, key: Any) -> int | None:
+        if type(key) is str and key in self._rows:
+            return self._rows[key]
         if is_array(key) and key.ndim == 0:
             key = to_numpy(key).item()
         if not isinstance(key, str | numbers.Integral):
@@ -158,7 +160,7 @@ class Vectors:
     def _searched(self, restrict_vocab: int | None) -> tuple[Array, Array]:
         """The rows to search, and one over their lengths."""
         # A CuPy array cannot be made read-only, and its norms take microseconds.
-        if self._inverse is None or is_cupy(self._matrix):
+        if self._inverse is None or not (type(self._matrix) is np.ndarray or is_jax(self._matrix)):
             self._inverse = ranking.inverse_norms(self._matrix)
         if restrict_vocab is None:
             return self._matrix, self._inverse
@@ -195,8 +197,8 @@ class Vectors:
         return [(self._keys[row], score) for row, score in pairs if row not in skip][:topn]
 
     def _best(self, scores: Array, skip: set[int], topn: int) -> Neighbours:
-        values, rows = ranking.top_k(scores, whole_number("topn", topn) + len(skip))
-        return self._named(values[0], rows[0], skip, topn)
+        values, rows = ranking.best_of(scores, whole_number("topn", topn) + len(skip))
+        return self._named(values, rows, skip, topn)
 
     @_beside_matrix
     def most_similar(
@@ -214,9 +216,7 @@ class Vectors:
         """
         vectors, weights, rows = self._terms(positive, negative)
         query: Array = sum(weight * vector for weight, vector in zip(weights, vectors, strict=True))
-        return self._best(
-            ranking.cosines(query[None, :], *self._searched(restrict_vocab)), rows, topn
-        )
+        return self._best(ranking.cosines(query, *self._searched(restrict_vocab)), rows, topn)
 
     @_beside_matrix
     def most_similar_cosmul(
@@ -230,13 +230,12 @@ class Vectors:
         """Like `most_similar`, but ranks by 3CosMul (Levy and Goldberg, 2014): the product of
         (1 + cosine) / 2 over `positive`, divided by that over `negative`."""
         vectors, weights, rows = self._terms(positive, negative)
-        xp, split = namespace_of(self._matrix), sum(weight > 0 for weight in weights)
-        if not split or weights != [1] * split + [-1] * (len(weights) - split):
+        if max(weights) != 1 or any(abs(weight) != 1 for weight in weights):
             raise ValueError("3CosMul needs a positive key or vector, and takes no weights")
-        shifted = (1 + ranking.cosines(xp.stack(vectors), *self._searched(restrict_vocab))) / 2
-        scores = xp.prod(shifted[:split, :], axis=0, keepdims=True)
-        divisor = xp.prod(shifted[split:, :], axis=0) if split < len(weights) else 1
-        return self._best(scores / (divisor + 1e-6), rows, topn)
+        searched, products = self._searched(restrict_vocab), {1.0: 1, -1.0: 1}
+        for vector, sign in zip(vectors, weights, strict=True):
+            products[sign] *= 0.5 + 0.5 * ranking.cosines(vector, *searched)
+        return self._best(products[1] / (products[-1] + 1e-6), rows, topn)
 
     def analogy(self, a: Key, b: Key, c: Key, topn: int = 10, *, method: str = "add") -> Neighbours:
         """`a` is to `b` as `c` is to what? `method` is "add" (3CosAdd) or "mul" (3CosMul)."""
@@ -263,11 +262,10 @@ class Vectors:
         scores, rows = ranking.nearest(vectors, *self._searched(restrict_vocab), topn + 1)
         return [self._named(s, r, (i,), topn) for s, r, i in zip(scores, rows, own, strict=True)]
 
-    @_beside_matrix
     def similarity(self, a: Key, b: Key) -> float:
         """The cosine between two keys; 0 if either vector is zero."""
-        pair = ranking.unit(self[[a, b]])
-        return float(namespace_of(pair).sum(pair[0, :] * pair[1, :]))
+        x, y = (to_numpy(self._matrix[self.index(key), :]) for key in (a, b))
+        return float(x @ y) / (float(x @ x) * float(y @ y) or 1) ** 0.5
 
     def _known(self, keys: Iterable[Key]) -> list[Key]:
         if isinstance(keys, str):

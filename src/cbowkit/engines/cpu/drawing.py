@@ -86,7 +86,7 @@ def draw_batch(
     batch: int,
     slot: int,
 ) -> None:
-    """Fill `slot` of `drawn` with a batch of the stream, and `own.counts` with each entry's hits."""
+    """Fill `slot` of `drawn` with a batch, and `own.counts` with each entry's hits."""
     for number in range(n.tiles):
         start = stream.tile_starts[min(batch * n.tiles + number, len(stream.tile_starts) - 1)]
         tile, words = tile_of(n, drawn, slot, number), stream.words[start:]
