@@ -1,0 +1,68 @@
+"""Runs the `python`, `pycon` and `sh` blocks of each page in order, in one folder.
+
+`console` blocks install things or need several hosts, and are not run.
+"""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from docs import api_reference
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(python|pycon|sh)\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+# The API page's examples run as doctests, and the Japanese tutorial's are the English one's.
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page) and page.name not in ("api.md", "tutorial.ja.md")],
+    ids=lambda page: page.name,
+)
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:(flax|optax)")
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    names = {}
+    for language, code in blocks(page):
+        if language == "python":
+            exec(code, names)
+        elif language == "sh":
+            result = subprocess.run(
+                ["bash", "-euo", "pipefail", "-c", code], capture_output=True, text=True
+            )
+            assert result.returncode == 0, result.stderr
+        else:
+            test = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+            assert doctest.DocTestRunner().run(test, clear_globs=False).failed == 0
+            names = test.globs
+
+
+def test_the_tutorials_share_their_examples():
+    assert blocks(ROOT / "docs/tutorial.ja.md") == blocks(ROOT / "docs/tutorial.md")
+
+
+def test_the_api_reference_is_current():
+    assert api_reference.PAGE.read_text(encoding="utf-8") == api_reference.render(), (
+        "run nox -s api"
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists()
+
+
+def test_ci_runs_the_readmes_test_command():
+    command = (ROOT / ".ci/run").read_text().splitlines()[-1]
+    assert command in (ROOT / "README.md").read_text(encoding="utf-8")
