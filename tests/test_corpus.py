@@ -169,6 +169,11 @@ def test_unsegmented_japanese_names_its_tokenizer(read, tokenizer, text):
         read(text, tokenizer=tokenizer)
 
 
+def test_unsegmented_japanese_after_other_text(read):
+    with pytest.raises(ValueError, match='tokenizer="ja"'):
+        read("red fox\n" * 20_000 + "猫が走る。\n" * 200_000)
+
+
 def test_the_japanese_tokenizer(read):
     pytest.importorskip("fugashi")
     assert read("猫が走る。\n犬\u3000も", tokenizer="ja") == [

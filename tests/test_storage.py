@@ -152,6 +152,8 @@ def test_outputs_are_checked_first_and_never_replace_inputs(tmp_path):
     for save in (model.save, model.vectors.save, cbowkit.Corpus(text).save):
         with pytest.raises(ValueError, match="also an input"):
             save(tmp_path / "link")
+    with pytest.raises(ValueError, match="outside the corpus folder"):
+        train(tmp_path, checkpoint=tmp_path / "c")
     with pytest.raises(ValueError, match="not a cbowkit model"):
         train(text, checkpoint=text)
     assert text.read_text() == "a b\n" * 9

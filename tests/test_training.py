@@ -207,12 +207,22 @@ def test_carrying_on_with_new_words(xp, tmp_path):
     assert_equal(first.vectors.matrix, kept)
 
 
+def test_starting_vectors_keep_their_words(tmp_path):
+    (tmp_path / "t").write_text("The Café. ＡＢ\n" * 9, encoding="utf-8")
+    model = train(tmp_path / "t", tokenizer="words", normalize="NFKC")
+    assert train(tmp_path / "t", start=model.vectors).keys == model.keys
+    decomposed = cbowkit.Vectors(["cafe\u0301"], np.ones((1, 16)))
+    assert train([["café", "b"]] * 9, start=decomposed).keys == ["café", "b"]
+    with pytest.raises(TypeError, match="'007'"):
+        train(start=cbowkit.Vectors(["7", "007"], np.ones((2, 16))))
+
+
 def test_bad_starts():
     model = train()
     with pytest.raises(ValueError, match="start has 16 dimensions"):
         train(start=model, vector_size=8)
     with pytest.raises(TypeError, match="keys like"):
-        train(oracles.two_topics(), start=model)
+        train(start=train(oracles.two_topics()))
     model.weights.input[0, 0] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         train(start=model)

@@ -14,7 +14,7 @@ from cbowkit.backend.arrays import (
     is_traced,
     namespace_of,
 )
-from cbowkit.backend.checks import check_range, integer_array, whole_number
+from cbowkit.backend.checks import check_range, integer_sequence, whole_number
 from cbowkit.backend.memory import require_memory
 from cbowkit.backend.operations import neighbours
 from cbowkit.backend.rows import add_rows
@@ -32,9 +32,7 @@ def create_co_matrix(corpus: Any, vocab_size: int, window_size: int = 1) -> Arra
     [[0, 2, 1], [2, 0, 0], [1, 0, 0]]
     """
     size, window = whole_number("vocab_size", vocab_size), whole_number("window_size", window_size)
-    ids = integer_array("corpus", corpus)
-    if ids.ndim == 0:
-        raise ValueError(f"corpus must be a sequence of ids, got the single value {corpus!r}")
+    ids = integer_sequence("corpus", corpus)
     with current_device(ids):
         what = f"a {size:,} x {size:,} co-occurrence matrix"
         require_memory(4 * size * size, ids, what, _REMEDY)

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from cbowkit import step as spec
 from cbowkit.backend import rows
-from cbowkit.backend.arrays import Array, device_of, is_traced, namespace_of, on_device_of
+from cbowkit.backend.arrays import Array, device_of, namespace_of, on_device_of
 from cbowkit.backend.checks import check_range, integer_array, real_number, whole_number
 from cbowkit.backend.choice import anchor_for
 from cbowkit.backend.memory import require_memory
@@ -100,10 +100,12 @@ def _steps(weights: Weights, batches: Batch, rates: Array, decay: Array) -> tupl
     return weights, _mean(totals[0, :] if single else totals)
 
 
-def _number(name: str, value: float | Array, table: Array) -> Array:
-    if isinstance(value, int | float) and not is_traced(value):
-        real_number(name, value, zero=True)
-    return namespace_of(table).asarray(value, dtype=table.dtype, device=device_of(table))
+def _numbers(table: Array, **values: float | Array) -> list[Array]:
+    for name, value in values.items():
+        if isinstance(value, int | float):
+            real_number(name, value, zero=True)
+    xp, device = namespace_of(table), device_of(table)
+    return [xp.asarray(value, dtype=table.dtype, device=device) for value in values.values()]
 
 
 @_beside_weights
@@ -122,10 +124,7 @@ def step(
     True
     """
     _check(weights, batch, 1)
-    table = weights.input
-    return _steps(
-        weights, batch, _number("rate", rate, table), _number("weight_decay", weight_decay, table)
-    )
+    return _steps(weights, batch, *_numbers(weights.input, rate=rate, weight_decay=weight_decay))
 
 
 @_beside_weights
@@ -137,10 +136,4 @@ def steps(
     `rates` is one number, or one for each batch.
     """
     _check(weights, batches, 2)
-    table = weights.input
-    return _steps(
-        weights,
-        batches,
-        _number("rates", rates, table),
-        _number("weight_decay", weight_decay, table),
-    )
+    return _steps(weights, batches, *_numbers(weights.input, rate=rates, weight_decay=weight_decay))

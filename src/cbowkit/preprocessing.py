@@ -3,7 +3,7 @@
 from typing import Any
 
 from cbowkit.backend.arrays import Array, current_device, namespace_of
-from cbowkit.backend.checks import check_range, integer_array, whole_number
+from cbowkit.backend.checks import check_range, integer_array, integer_sequence, whole_number
 from cbowkit.backend.memory import require_memory
 from cbowkit.backend.operations import item_size, neighbours
 from cbowkit.backend.transforms import jit_on_jax
@@ -22,9 +22,7 @@ def create_contexts_target(corpus: Any, window_size: int = 1) -> tuple[Array, Ar
     ([[0, 2], [1, 3], [2, 4]], [1, 2, 3])
     """
     window = whole_number("window_size", window_size)
-    ids = integer_array("corpus", corpus)
-    if ids.ndim == 0:
-        raise ValueError(f"corpus must be a sequence of ids, got the single value {corpus!r}")
+    ids = integer_sequence("corpus", corpus)
     with current_device(ids):
         check_range("corpus", ids)
         targets = ids.size // max(ids.shape[-1], 1) * max(ids.shape[-1] - 2 * window, 0)
@@ -47,7 +45,7 @@ def convert_one_hot(
     """Turn ids of any shape into one-hot rows, of shape `corpus.shape + (vocab_size,)`.
 
     The result has the backend and device of `corpus`, and is int32 unless `dtype` is given.
-    With `sparse=True` it is a `OneHot`, which stores only the ids. An id outside the vocabulary
+    With `sparse=True` it is a `OneHot`, a view of the ids. An id outside the vocabulary
     is an error; under `jax.jit` or `jax.vmap`, where it cannot be checked, its row is all zeros.
 
     >>> convert_one_hot([2, 0], vocab_size=3).tolist()

@@ -56,6 +56,14 @@ def integer_array(name: str, ids: Any) -> Array:
     return array
 
 
+def integer_sequence(name: str, ids: Any) -> Array:
+    """Like `integer_array`, with at least one axis."""
+    array = integer_array(name, ids)
+    if array.ndim == 0:
+        raise ValueError(f"{name} must be a sequence of ids, got the single value {ids!r}")
+    return array
+
+
 def check_range(name: str, ids: Array, vocab_size: int | None = None) -> None:
     """Refuse negative ids and ids of `vocab_size` or more, with one device sync.
 

@@ -31,5 +31,6 @@ class Replay:
             try:
                 self._result = self._function()
             finally:
-                self._graph = stream.end_capture()
+                graph = stream.end_capture()
+        self._graph = graph
         return result

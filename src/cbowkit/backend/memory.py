@@ -1,5 +1,7 @@
 """Refusing arrays that cannot fit, before they are allocated."""
 
+import sys
+
 from cbowkit.backend.arrays import Array, is_cupy, is_on_cpu, is_traced
 
 _ALWAYS_FITS = 2**27
@@ -13,7 +15,7 @@ def capacity(x: Array) -> int:
         return int(x.device.mem_info[0] + cupy.get_default_memory_pool().free_bytes())
     if not is_on_cpu(x):
         stats = x.addressable_shards[0].device.memory_stats()
-        return int(stats["bytes_limit"] - stats["bytes_in_use"])
+        return int(stats["bytes_limit"] - stats["bytes_in_use"]) if stats else sys.maxsize
     import psutil
 
     return int(psutil.virtual_memory().total)

@@ -114,9 +114,8 @@ def count_hits(ids: Array, weights: Array, vocab_size: int) -> Array:
         import jax
 
         # One counter serves each batch in turn, and stays in cache.
-        return jax.lax.map(
-            lambda b: count_hits(*b, vocab_size)[0], (ids[:, None], weights[:, None])
-        )
+        stacks = ids[:, None], weights[:, None]
+        return jax.lax.map(lambda one: count_hits(one[0], one[1], vocab_size)[0], stacks)
     starts = xp.arange(batches, dtype=xp.int32, device=device) * vocab_size
     cells = xp.reshape(ids + starts[:, None, None], (-1,))
     weights = xp.reshape(weights, (-1,))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from cbowkit.backend.arrays import Array, is_cupy, is_jax, is_traced, namespace_of
+from cbowkit.backend.arrays import Array, device_of, is_cupy, is_jax, is_traced, namespace_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 Carry = TypeVar("Carry")
@@ -63,11 +63,14 @@ def scan(
         import jax
 
         return jax.lax.scan(lambda state, rows: body(state, *rows), carry, stacks)
-    outputs = []
-    for i in range(stacks[0].shape[0]):
+    # Not `stack`, for which CuPy would send a table from the host, and so break a CUDA graph.
+    xp, count, outputs = namespace_of(stacks[0]), stacks[0].shape[0], None
+    for i in range(count):
         carry, output = body(carry, *(stack[i, ...] for stack in stacks))
-        outputs.append(output)
-    return carry, namespace_of(stacks[0]).stack(outputs)
+        if outputs is None:
+            outputs = xp.empty((count, *output.shape), dtype=output.dtype, device=device_of(output))
+        outputs[i, ...] = output
+    return carry, outputs
 
 
 def after(table: Array, values: Array) -> Array:

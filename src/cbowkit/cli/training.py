@@ -38,6 +38,10 @@ def _inputs(corpus: list[str]) -> list[Path]:
     return classify(corpus)[0] or []
 
 
+def _save(model: "cbowkit.Model", output: Path) -> None:
+    (model if output.suffix in MODEL_SUFFIXES else model.vectors).save(output)
+
+
 def train(
     corpus: Sources,
     output: Annotated[
@@ -91,7 +95,7 @@ def train(
     check_output(output, [*_inputs(corpus), *filter(None, [start])])
     began = time.perf_counter()
     model = cbowkit.train(corpus, **options)
-    (model if saves_model else model.vectors).save(output)
+    _save(model, output)
     report, seconds = model.report, time.perf_counter() - began
     if as_json:
         facts = {
@@ -135,7 +139,7 @@ def demo(
         ("word", "neighbours"), [(w, ", ".join(str(k) for k, _ in near)) for w, near in found]
     )
     if output:
-        (model if output.suffix in MODEL_SUFFIXES else model.vectors).save(output)
+        _save(model, output)
 
 
 def encode(

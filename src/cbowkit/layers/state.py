@@ -33,7 +33,7 @@ class Layer:
     def _own(self, params: list[Array]) -> None:
         self.params = params
         self.grads = [namespace_of(param).zeros_like(param) for param in params]
-        self._made_under_jit = is_staging()
+        self._made_under_jit = is_jax(params[0]) and is_staging()
         _unwritten.update({id(grad): grad for grad in self.grads if is_jax(grad)})
 
     def _refuse_capture(self) -> None:

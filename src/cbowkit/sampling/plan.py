@@ -135,12 +135,19 @@ class Plan:
             for n in numbers
         ]
 
-    def tokens(self, chunk: Chunk) -> np.ndarray:
-        """The chunk's part of `ids`, with an end after each piece, and ends up to `capacity`."""
-        tokens, at = np.zeros(self.capacity, np.int32), 0
+    def pieces(self, chunk: Chunk) -> dict[int, np.ndarray]:
+        """The chunk's parts of `ids`, by where each lies in the chunk. An end follows each."""
+        pieces, at = {}, 0
         for start, stop in self._spans[chunk.number]:
-            tokens[at : at + stop - start] = self.ids[start:stop]
+            pieces[at] = self.ids[start:stop]
             at += stop - start + 1
+        return pieces
+
+    def tokens(self, chunk: Chunk) -> np.ndarray:
+        """The chunk as one array, with ends up to `capacity`."""
+        tokens = np.zeros(self.capacity, np.int32)
+        for at, piece in self.pieces(chunk).items():
+            tokens[at : at + len(piece)] = piece
         return tokens
 
     def tile_starts(self, chunk: Chunk, kept: int) -> np.ndarray:

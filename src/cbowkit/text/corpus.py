@@ -61,6 +61,12 @@ class Corpus:
         self.files = [file.absolute() for file in files or []]
         if len(self.files) == 1 and is_archive(self.files[0]):
             self._open(self.files[0])
+            other_spelling = normalize not in ("NFC", self.spelling.normalize)
+            if tokenizer not in ("whitespace", self.tokenizer) or other_spelling:
+                raise ValueError(
+                    f"{self.files[0]} was encoded with tokenizer={self.tokenizer!r} and "
+                    f"{self.spelling.normalize}; encode the text again to change that"
+                )
         else:
             self._encode(reader.other(source) if files is None else reader.files(files))
 

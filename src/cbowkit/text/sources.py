@@ -111,10 +111,8 @@ class Reader:
             yield from (blocks.from_lines(text, self.spelling, self.split) for text in texts)
             return
         split = self.split if self.tokenizer == "words" else None
-        head = list(itertools.islice(texts, 1))
-        refuse_unsegmented("".join(head))
         cut = functools.partial(blocks.spaced_pieces, spelling=self.spelling)
-        pieces = in_parallel(cut, itertools.chain(head, texts), self.workers)
+        pieces = in_parallel(cut, refuse_unsegmented(texts), self.workers)
         while some := list(itertools.islice(pieces, _MERGED)):
             yield blocks.from_pieces(some, split)
 

@@ -2,7 +2,7 @@
 
 import functools
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 import regex
@@ -60,21 +60,28 @@ def _japanese() -> Split:
     return lambda line: [word for part in sentences(line) for word in tagger.parse(part).split()]
 
 
-def refuse_unsegmented(text: str) -> None:
-    """Raise if most of `text` is in a script written without spaces, and has not been split."""
-    sample = text[:100_000]
-    if sample.isascii():
-        return
-    total = 0
-    suspects: list[str] = []
-    for line in sample.splitlines():
-        pieces = line.split()
-        total += len("".join(pieces))
-        pattern = _UNSPACED_RUN if len(pieces) == 1 else _SENTENCE_LIKE
-        suspects += filter(pattern.search, pieces)
-    if 2 * sum(map(len, suspects)) > total:
-        raise ValueError(
-            f"the text has no spaces between its words (as in {suspects[0][:20]!r}), so whole "
-            'sentences would become words; use tokenizer="ja" for Japanese (--tokenizer ja), '
-            '"char", or a function of your own'
+def refuse_unsegmented(texts: Iterable[str]) -> Iterator[str]:
+    """Pass `texts` on, and raise once most of them so far is in a script written without spaces,
+    and has not been split."""
+    seen = unsplit = 0.0
+    for text in texts:
+        # Up to ten stretches, spread over the text.
+        sample = "\n".join(
+            text[i : i + 2000] for i in range(0, len(text), max(len(text) // 10, 2000))
         )
+        suspects: list[str] = []
+        for line in [] if sample.isascii() else sample.splitlines():
+            pieces = line.split()
+            suspects += filter(
+                (_UNSPACED_RUN if len(pieces) == 1 else _SENTENCE_LIKE).search, pieces
+            )
+        seen += len(text)
+        if suspects:
+            unsplit += len(text) * len("".join(suspects)) / len("".join(sample.split()))
+        if 2 * unsplit > seen:
+            raise ValueError(
+                f"the text has no spaces between its words (as in {suspects[0][:20]!r}), so whole "
+                'sentences would become words; use tokenizer="ja" for Japanese (--tokenizer ja), '
+                '"char", or a function of your own'
+            )
+        yield text

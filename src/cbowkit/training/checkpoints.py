@@ -1,5 +1,6 @@
 """Saving a run as it goes, and finding it again."""
 
+import os
 import signal
 import threading
 import time
@@ -19,7 +20,7 @@ from cbowkit.training.settings import Settings
 class Checkpoints:
     """Saves every so many seconds, and before Ctrl-C or SIGTERM takes effect."""
 
-    def __init__(self, path: PathLike | None, seconds: float) -> None:
+    def __init__(self, path: PathLike | None, seconds: float, source: object) -> None:
         self.path = None if path is None else Path(path).expanduser()
         self._seconds = real_number("checkpoint_every", seconds, zero=True)
         self._handlers: dict[int, Any] = {}
@@ -27,6 +28,13 @@ class Checkpoints:
         self.saved: Model | None = None
         if self.path is not None:
             check_output(self.path)
+            for name in source if isinstance(source, list | tuple) else [source]:
+                if not isinstance(name, str | os.PathLike):
+                    break
+                if Path(name).expanduser().resolve() in self.path.resolve().parents:
+                    raise ValueError(
+                        f"the checkpoint {path} must lie outside the corpus folder {name}"
+                    )
             if self.path.exists():
                 self.saved = load_model(self.path)
 
@@ -45,10 +53,6 @@ class Checkpoints:
     @contextmanager
     def holding_signals(self) -> Iterator[None]:
         self._last = time.monotonic()
-        if self.path is not None and threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                if signal.getsignal(number) not in (signal.SIG_IGN, None):
-                    self._handlers[number] = signal.signal(number, self._hold)
         try:
             yield
         finally:
@@ -57,12 +61,19 @@ class Checkpoints:
         for caught in self._caught:
             signal.raise_signal(caught)
 
+    def _start_holding(self) -> None:
+        if not self._handlers and threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    self._handlers[number] = signal.signal(number, self._hold)
+
     def _hold(self, number: int, _: object) -> None:
         self._caught.append(number)
 
     def poll(self, engine: Engine, snapshot: Callable[[], Model]) -> None:
         if self.path is None:
             return
+        self._start_holding()  # only now: the first call may compile, and has nothing to lose
         if engine.anyone(bool(self._caught) or time.monotonic() - self._last >= self._seconds):
             caught, self._caught = self._caught, []
             self.save(engine, snapshot())

@@ -12,7 +12,7 @@ from cbowkit.sampling.plan import Plan
 from cbowkit.step import Weights
 from cbowkit.training.settings import Settings
 
-LARGEST_WEIGHT = 100
+_LARGEST = 100  # weight in a healthy run
 
 
 @dataclass
@@ -79,15 +79,10 @@ class Loop:
 
     def weights(self) -> Weights:
         weights = self.engine.weights()
-        self._expect(is_bounded(weights))
+        xp = namespace_of(*weights)
+        self._expect(all(xp.min(t) > -_LARGEST and xp.max(t) < _LARGEST for t in weights))
         return weights
 
     def _expect(self, healthy: bool | np.bool_) -> None:
         if self._settings.alpha and not healthy:
             raise ValueError(f"training diverged with alpha={self._settings.alpha:g}; lower it")
-
-
-def is_bounded(tables: tuple[Array, ...]) -> bool:
-    """Whether every value lies within ±`LARGEST_WEIGHT`, which NaN does not."""
-    xp = namespace_of(*tables)
-    return all(xp.min(t) > -LARGEST_WEIGHT and xp.max(t) < LARGEST_WEIGHT for t in tables)

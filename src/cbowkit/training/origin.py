@@ -1,5 +1,6 @@
 """A model or vectors that a run carries on from."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,17 +10,20 @@ from cbowkit.backend.arrays import to_numpy
 from cbowkit.files.archive import checksum, is_archive, pack_keys
 from cbowkit.step import Weights
 from cbowkit.text.corpus import Corpus
-from cbowkit.text.spelling import Key
-from cbowkit.training.loop import LARGEST_WEIGHT, is_bounded
+from cbowkit.text.spelling import Key, Spelling
 from cbowkit.training.model import Model, load_model
 from cbowkit.vectors.loading import load_vectors
 from cbowkit.vectors.vectors import Vectors
+
+MAX_LENGTH = 100  # of a starting row; the CPU kernel's fixed point holds up to 128
+_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
 @dataclass(frozen=True)
 class Origin:
     keys: list[Key]
     weights: Weights
+    spelling: Spelling
     model: Model | None
 
     @classmethod
@@ -27,14 +31,16 @@ class Origin:
         if not isinstance(start, Model | Vectors):
             start = load_model(start) if is_archive(start) else load_vectors(start)
         if isinstance(start, Model):
-            origin = cls(start.keys, Weights(*map(to_numpy, start.weights)), start)
+            origin = cls(start.keys, Weights(*map(to_numpy, start.weights)), start.spelling, start)
         else:
             matrix = to_numpy(start.matrix)
-            origin = cls(start.keys, Weights(matrix, np.zeros_like(matrix)), None)
-        if not is_bounded(origin.weights):
+            origin = cls(start.keys, Weights(matrix, np.zeros_like(matrix)), start.spelling, None)
+        with np.errstate(over="ignore"):
+            usable = [np.vecdot(table, table) <= MAX_LENGTH**2 for table in origin.weights]
+        if not np.all(usable):
             raise ValueError(
-                f"the starting vectors hold NaN or a value beyond ±{LARGEST_WEIGHT}; "
-                "remove those rows, or scale the matrix down"
+                f"the starting vector of {origin.keys[np.all(usable, axis=0).argmin()]!r} holds "
+                f"NaN or is longer than {MAX_LENGTH}; remove it, or scale the matrix down"
             )
         return origin
 
@@ -52,17 +58,31 @@ class Origin:
             } | given
         return given | {"vector_size": size}
 
+    def read(self, source: Any, **options: Any) -> Corpus:
+        """`source`, spelt as the origin's text was unless `options` say otherwise."""
+        if self.model is not None:
+            return self.model.read(source, **options)
+        tokenizer = "words" if self.spelling.fold else "whitespace"
+        defaults: dict[str, Any] = {"tokenizer": tokenizer, "normalize": self.spelling.normalize}
+        return Corpus(source, **defaults | options)
+
     def keys_for(self, corpus: Corpus) -> list[Key]:
-        """The keys, as integers if the corpus's are, since a vector file holds them as text."""
-        if not corpus.keys or isinstance(corpus.keys[0], str) == isinstance(self.keys[0], str):
+        """The keys as the corpus writes them. A vector file holds integers as text."""
+        if not corpus.keys or {type(corpus.keys[0]), type(self.keys[0])} == {int}:
             return self.keys
-        if isinstance(self.keys[0], str) and all(
-            str(k).removeprefix("-").isdecimal() for k in self.keys
-        ):
-            return list(map(int, self.keys))
-        raise TypeError(
-            f"start has keys like {self.keys[0]!r}, and the corpus like {corpus.keys[0]!r}"
-        )
+        names = list(map(str, self.keys))
+        if isinstance(corpus.keys[0], int) and all(map(_INTEGER.fullmatch, names)):
+            return list(map(int, names))
+        if isinstance(corpus.keys[0], int):
+            key = next(name for name in names if not _INTEGER.fullmatch(name))
+            raise TypeError(f"start has keys like {key!r}, and the corpus has integers")
+        keys: list[Key] = []
+        taken = set(names)
+        for name in names:
+            spelt = corpus.spelling.apply(name)
+            keys.append(name if spelt in taken else spelt)
+            taken.add(spelt)
+        return keys
 
     @property
     def norm(self) -> float:

@@ -92,7 +92,7 @@ def train(
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of (epoch, loss, vectors), got {callback!r}")
     hardware = Hardware.choose(source, backend, engine, workers, devices)
-    checkpoints = Checkpoints(checkpoint, checkpoint_every)
+    checkpoints = Checkpoints(checkpoint, checkpoint_every, source)
     origin = None if start is None else Origin.open(start)
     if origin:
         given = origin.inherit(given)
@@ -176,5 +176,5 @@ def _read(source: Any, options: dict[str, Any], workers: int, origin: Origin | N
         if options:
             raise ValueError(f"a Corpus is already read; give {', '.join(options)} to Corpus(...)")
         return source
-    read = origin.model.read if origin and origin.model else Corpus
+    read = origin.read if origin else Corpus
     return read(source, workers=workers, **options)

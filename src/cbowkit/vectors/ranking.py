@@ -19,7 +19,7 @@ def inverse_norms(rows: Array) -> Array:
     """One over each row's length, and 0 for a row of zeros."""
     xp = namespace_of(rows)
     squares = xp.sum(rows * rows, axis=-1) if is_jax(rows) else xp.vecdot(rows, rows)
-    return xp.sign(squares) / (xp.sqrt(squares) + 1e-30)
+    return xp.astype(squares > 0, rows.dtype) / (xp.sqrt(squares) + 1e-30)
 
 
 @jit_on_jax()

@@ -27,6 +27,8 @@ def save_vectors(path: PathLike, keys: list[Key], matrix: np.ndarray, format: st
     if format not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}; got {format!r}")
     names = _encoded(keys, format)
+    if format == "glove" and matrix.shape[1] == 1 and names[0].isdigit():
+        raise ValueError(f"in the glove format, the row of {keys[0]!r} would be read as a header")
     header = [] if format == "glove" else [b"%d %d\n" % matrix.shape]
     if format == "projector":
         folder = Path(path).expanduser()

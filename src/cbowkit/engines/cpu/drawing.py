@@ -27,22 +27,24 @@ def _random_bits(position: int, first: int, second: int) -> Any:
 @entry
 def subsample(
     tokens: np.ndarray,
+    origin: int,
     rows: np.ndarray,
     thresholds: np.ndarray,
     key: np.ndarray,
     words: np.ndarray,
     sentences: np.ndarray,
 ) -> int:
-    """Write the kept tokens at the start of `words` and `sentences`, and return their number."""
+    """Subsample a piece that lies at `origin` in its chunk, into the start of `words` and
+    `sentences`. Returns the number of tokens kept."""
     first, second = key[0], key[1]
     for place in range(len(tokens)):  # a loop of its own, to be vectorised
-        words[place] = _random_bits(place, first, second) >> 1
-    kept = ends = 0
+        words[place] = _random_bits(origin + place, first, second) >> 1
+    kept, sentence = 0, origin  # which no other piece's sentences reach
     for place in range(len(tokens)):
         token = uint32(tokens[place])
         keep = uint32(words[place]) < thresholds[token]
-        ends += token == 0
-        words[uint64(kept)], sentences[uint64(kept)] = rows[token], ends
+        sentence += token == 0
+        words[uint64(kept)], sentences[uint64(kept)] = rows[token], sentence
         kept += keep
     return kept
 

@@ -1,7 +1,9 @@
 """The CPU engine: runs the kernel on its threads."""
 
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
+import numba
 import numpy as np
 
 from cbowkit import step
@@ -24,7 +26,15 @@ class CpuEngine(Engine):
         self._sizes = n = buffers.choose_sizes(
             plan.shape, start.vocab_size, start.vector_size, workers
         )
-        self.batches_per_call = max(_FLOATS_PER_CALL // (n.entries * (start.vector_size + 32)), 1)
+        self.batches_per_call = max(
+            min(
+                _FLOATS_PER_CALL
+                * (n.members * n.teams // 4 + 1)
+                // (n.entries * (start.vector_size + 32)),
+                2**30 // (plan.shape.batch_size * plan.shape.width),  # `damp` counts a call's hits
+            ),
+            1,
+        )
         width = len(n.lanes) * LANES
         floats = (2 * n.vocab_size + n.first_negative) * n.groups * width
         require_memory(4 * floats, plan.ids, start.description, start.REMEDY)
@@ -33,19 +43,33 @@ class CpuEngine(Engine):
         self._pool = ThreadPoolExecutor(len(self._scratch))
         parts = [Weights(*tables) for tables in self._tables]
         list(self._pool.map(start.fill, parts, range(0, n.groups * width, width)))
-        self._words, self._sentences = np.full(
-            (2, plan.capacity + TILE + 2 * n.window), -1, np.int32
-        )
+        # Words and sentences: of each piece where it lies in its chunk, and then closed up.
+        self._loose, self._closed = np.zeros((2, 2, plan.capacity + TILE + 2 * n.window), np.int32)
+        self._work: Any = None
 
     def load(self, chunk: Chunk) -> int:
-        plan, window = self._plan, self._sizes.window
-        words, sentences = self._words[window:], self._sentences[window:]
-        tables = plan.vocabulary.rows, plan.thresholds
-        kept = drawing.subsample(plan.tokens(chunk), *tables, chunk.keys.keep, words, sentences)
-        self._words[:window], words[kept:], sentences[kept:] = 0, 0, -1
-        starts, keys = plan.tile_starts(chunk, kept), chunk.keys
-        self._stream = Stream(self._words, self._sentences, starts, keys.radius, keys.negative)
-        return int(-(-kept // plan.shape.batch_size))
+        plan, window, keys = self._plan, self._sizes.window, chunk.keys
+        pieces, tables = plan.pieces(chunk), (plan.vocabulary.rows, plan.thresholds)
+
+        def subsample(at: int) -> int:
+            words, sentences = self._loose[0, at:], self._loose[1, at:]
+            return int(drawing.subsample(pieces[at], at, *tables, keys.keep, words, sentences))
+
+        def close_up(at: int, start: int, stop: int) -> None:
+            self._closed[:, start:stop] = self._loose[:, at : at + stop - start]
+
+        origins = list(pieces)
+        # The first is done here, so that Ctrl-C can interrupt its compilation.
+        counts = [subsample(0), *self._pool.map(subsample, origins[1:])]
+        starts = np.cumsum([window, *counts]).tolist()
+        list(self._pool.map(close_up, origins, starts, starts[1:]))
+        for padding in (np.s_[:window], np.s_[starts[-1] :]):
+            self._closed[0, padding], self._closed[1, padding] = 0, -1
+        tile_starts = plan.tile_starts(chunk, sum(counts))
+        self._stream = Stream(
+            self._closed[0], self._closed[1], tile_starts, keys.radius, keys.negative
+        )
+        return -(-sum(counts) // plan.shape.batch_size)
 
     def run(self, first: int, rates: np.ndarray) -> Array:
         n, noise, threads = self._sizes, self._plan.noise, len(self._scratch)
@@ -54,8 +78,14 @@ class CpuEngine(Engine):
         limits = self._decay, step.hit_cap(self._plan.shape.batch_size), step.NORM_CAP
         call = kernel.Call(self._stream, noise, noise.shift, first, rates, *limits, totals, signals)
 
+        shared = n, call, self._drawn, self._columns
+        if self._work is None:  # finding the types of these tuples anew would slow every call
+            self._work = kernel.work.compile(
+                tuple(map(numba.typeof, (*shared, self._scratch[0], 0)))
+            )
+
         def share(thread: int) -> None:
-            kernel.work(n, call, self._drawn, self._columns, self._scratch[thread], thread)
+            self._work(*shared, self._scratch[thread], thread)
 
         try:
             others = [self._pool.submit(share, thread) for thread in range(1, threads)]
