@@ -59,10 +59,15 @@ def test_standard_input_and_an_encoded_corpus(run, monkeypatch, tmp_path):
     assert (tmp_path / "t.txt.vec").read_bytes() == (tmp_path / "c.ids.vec").read_bytes()
 
 
-def test_item_ids(run):
+def test_item_ids(run, tmp_path):
     np.save("ids.npy", np.array([[10, 20, 0], [10, 30, 0]] * 9))
     run("train ids.npy --pad-id 0 -o m.cbow --vector-size 16")
     assert {row["key"] for row in run("similar m.cbow 10 --json")} == {20, 30}
+    (tmp_path / "q").write_text("10 20 30 10\n")
+    (tmp_path / "p").write_text("item1,item2,score,votes\n10,20,9,3\n10,30,6,4\n")
+    analogies, pairs = run("evaluate m.cbow q p --json")
+    assert ("accuracy" in analogies, pairs["coverage"]) == (True, 1)
+    assert "model or corpus file" in run("convert m.cbow n.cbow", fails=True)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +81,8 @@ def test_item_ids(run):
         ("train t.txt -o v --window 0", "window must be at least 1"),
         ("train t.txt -o v --window x", "--window"),
         ("train t.txt -o v --min-count 9999", "min_count=9999"),
+        ("train t.txt -o v --pad-id 0", "pad_id is for integer ids"),
+        ("train t.txt -o m.cbow.gz", "not compressed"),
         ("train t.txt", "--output"),
         ("similar missing a", "missing"),
         ("similar t.txt a", "t.txt"),

@@ -218,6 +218,16 @@ def test_id_arrays_of_any_backend(put, monkeypatch, block):
     assert sentences(Corpus([put([7, 5]), put([3])])) == [[7, 5], [3]]
 
 
+def test_tables_and_options_that_would_be_ignored():
+    import pandas as pd
+
+    assert sentences(Corpus(pd.DataFrame([[7, 8], [9, 7]]))) == [[7, 8], [9, 7]]
+    with pytest.raises(TypeError, match="one column"):
+        Corpus(pd.DataFrame({"tokens": SENTENCES}))
+    with pytest.raises(ValueError, match="already tokens"):
+        Corpus(SENTENCES, tokenizer="char")
+
+
 def test_sparse_ids_from_lists_and_memory_maps(tmp_path):
     ids = [[2**62, -(2**40), -1], [3, 2**62, 3]]
     np.save(tmp_path / "ids.npy", np.array(ids, ">i8"))

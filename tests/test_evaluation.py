@@ -65,6 +65,7 @@ def test_scores_equal_gensims(put, peers, restrict):
         "My pairs;;\n\nw1;w2;score\na;b;7,5\na;c;4\na;ice tea;1\na;x;2",
         "# comment\nw1\tw2\tPOS\tscore\tSD\na\tb\tN\t7.5\t1\n"
         "a\tc\tN\t4\t2\na\tice tea\tV\t1\t3\na\tx\tN\t2\t4",
+        "id,w1,w2,score\nq,a,b,7.5\nr,a,c,4\ns,a,ice tea,1\nt,a,x,2\n",
         ",w1,w2,score\n0,a,b,7.5\n1,a,c,4\n2,a,ice tea,1\n3,a,x,2\n",
     ],
 )
@@ -82,6 +83,9 @@ def test_pair_files_as_people_save_them(tmp_path, text):
     [
         (evaluate_pairs, "a,b,1\na,c,N/A\n", "line 2"),
         (evaluate_pairs, "a,b,1\na,c,1,5\na,c,2\n", "line 2"),
+        (evaluate_pairs, "a b NA\na c 1\n", "line 1"),
+        (evaluate_pairs, "w1,w2,score\na,b,\na,c,1\n", "line 2"),
+        (evaluate_pairs, "a,b,1\nTotal,,1\n", "line 2"),
         (evaluate_pairs, "", "no word pairs"),
         (evaluate_analogies, ": s\na b c\n", "line 2"),
         (evaluate_analogies, ": s\n", "no analogy"),

@@ -157,6 +157,9 @@ def test_outputs_are_checked_first_and_never_replace_inputs(tmp_path):
     with pytest.raises(ValueError, match="not a cbowkit model"):
         train(text, checkpoint=text)
     assert text.read_text() == "a b\n" * 9
+    model.save(tmp_path / "m")
+    with pytest.raises(ValueError, match="model or corpus file"):
+        train(text, start=tmp_path / "m").vectors.save(tmp_path / "m")
 
 
 def test_a_failed_save_keeps_the_old_file_and_a_good_one_its_permissions(tmp_path):

@@ -70,6 +70,7 @@ def test_a_repeated_key_keeps_its_first_vector(load):
         ("a 1 2\nb nan 2\n", r"vector 2 \('b'\)"),
         ("a 1e99 2\n", r"vector 1 \('a'\)"),
         ("", "no vectors"),
+        ("0.27604\t1\n-0.11835\t2\n", "has no keys"),
         ("some words\n", "expected a header"),
         ("<!DOCTYPE html>\n<p>1 2", "HTML"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", "fastText model"),

@@ -84,7 +84,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score vectors on analogies and word pairs, with the share of each test that they cover."""
-    from cbowkit.vectors.question_files import is_analogy_file
+    from cbowkit.vectors.question_files import QuestionFile
 
     vectors = cbowkit.load_vectors(
         file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
@@ -92,16 +92,16 @@ def evaluate(
     options: dict[str, Any] = {
         "restrict_vocab": restrict_vocab,
         "ignore_case": ignore_case,
-        "encoding": encoding,
     }
     results, rows = [], []
     for path in tests:
-        if is_analogy_file(path, options["encoding"]):
-            score: Any = cbowkit.evaluate_analogies(vectors, path, **options)
+        questions = QuestionFile(path, encoding)
+        if questions.holds_analogies():
+            score: Any = cbowkit.evaluate_analogies(vectors, questions, **options)
             rows.append(_row(path.name, "accuracy", score))
             rows += [_row(f"  {name}", "accuracy", part) for name, part in score.sections.items()]
         else:
-            score = cbowkit.evaluate_pairs(vectors, path, **options)
+            score = cbowkit.evaluate_pairs(vectors, questions, **options)
             rows.append(_row(path.name, "spearman", score))
         results.append({"file": str(path)} | dataclasses.asdict(score))
     if as_json:

@@ -9,9 +9,9 @@ from typer import Argument, Option
 
 import cbowkit
 from cbowkit.cli.output import Json, print_json, print_table
+from cbowkit.files.archive import is_archive, names_model
 from cbowkit.files.writing import check_output
 
-MODEL_SUFFIXES = (".cbow", ".model", ".safetensors")
 _DEMO_WORDS = ("three", "sister", "ship", "morning", "walked", "happy")
 _SUITED = "suits the corpus"
 
@@ -35,11 +35,14 @@ Backend = Annotated[str, Option(help="auto, numpy, cupy or jax.")]
 def _inputs(corpus: list[str]) -> list[Path]:
     from cbowkit.text.sources import classify
 
+    for name in corpus:
+        if name != "-" and not Path(name).expanduser().exists():
+            raise FileNotFoundError(f"no file {name!r}")
     return classify(corpus)[0] or []
 
 
 def _save(model: "cbowkit.Model", output: Path) -> None:
-    (model if output.suffix in MODEL_SUFFIXES else model.vectors).save(output)
+    (model if names_model(output) or is_archive(output) else model.vectors).save(output)
 
 
 def train(
@@ -89,8 +92,9 @@ def train(
 ) -> None:
     """Train vectors on a corpus with one sentence a line."""
     options = {k: v for k, v in locals().items() if k not in ("corpus", "output", "as_json")}
-    saves_model = output.suffix in MODEL_SUFFIXES
-    if checkpoint and not saves_model and checkpoint.resolve() == output.resolve():
+    if names_model(output.stem) and output.suffix in (".gz", ".bz2", ".xz", ".zst"):
+        raise ValueError(f"a model file is not compressed; name it {output.stem}")
+    if checkpoint and not names_model(output) and checkpoint.resolve() == output.resolve():
         raise ValueError(f"the output {output} is also the checkpoint; choose another path")
     check_output(output, [*_inputs(corpus), *filter(None, [start])])
     began = time.perf_counter()

@@ -44,6 +44,10 @@ def write_archive(
             raise OSError(f"cannot write {path}: {error}") from error
 
 
+def names_model(path: PathLike) -> bool:
+    return Path(path).suffix in (".cbow", ".safetensors")
+
+
 def is_archive(path: PathLike) -> bool:
     file = Path(path).expanduser()
     if not file.is_file():

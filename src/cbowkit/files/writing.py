@@ -14,9 +14,11 @@ from cbowkit.files import PathLike
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Raise now if `path` could not be written later, or is one of `inputs`."""
     target = Path(path).expanduser()
+    if str(path) == "-":
+        raise ValueError("cannot write to '-'; name a file, or /dev/stdout")
     for other in inputs:
-        source = Path(other).expanduser()
-        if target.exists() and source.exists() and target.samefile(source):
+        source = Path("/dev/stdin" if Path(other).name == "-" else other).expanduser()
+        if target.is_file() and source.exists() and target.samefile(source):
             raise ValueError(f"the output {path} is also an input; choose another path")
     if target.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder; name a file")

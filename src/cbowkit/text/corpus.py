@@ -15,7 +15,7 @@ from cbowkit.files.archive import Archive, checksum, is_archive, pack_keys, writ
 from cbowkit.files.writing import check_output
 from cbowkit.text import tokenizers
 from cbowkit.text.blocks import Block, numbering
-from cbowkit.text.sources import Reader, classify
+from cbowkit.text.sources import Reader, classify, is_text
 from cbowkit.text.spelling import Key, Normalization, Spelling
 
 
@@ -67,8 +67,18 @@ class Corpus:
                     f"{self.files[0]} was encoded with tokenizer={self.tokenizer!r} and "
                     f"{self.spelling.normalize}; encode the text again to change that"
                 )
-        else:
-            self._encode(reader.other(source) if files is None else reader.files(files))
+            return
+        if any(map(is_archive, self.files)):
+            raise ValueError("an encoded corpus must be the only source; encode the texts together")
+        if self.tokenizer not in ("whitespace", "words") and not is_text(files, source):
+            raise ValueError(
+                "tokenizer= splits text, and this source is already tokens; leave it out"
+            )
+        self._encode(reader.other(source) if files is None else reader.files(files))
+        if pad_id is not None and self.keys and isinstance(self.keys[0], str):
+            raise ValueError(
+                "pad_id is for integer ids, and these tokens are text; pass an array or .npy file"
+            )
 
     def _encode(self, blocks: Iterable[Block]) -> None:
         numbers = numbering()

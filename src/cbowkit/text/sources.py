@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from cbowkit.backend.arrays import is_array, namespace_of, to_numpy
 from cbowkit.backend.cores import in_parallel
+from cbowkit.files.archive import is_archive
 from cbowkit.files.reading import BLOCK, text_blocks
 from cbowkit.text import blocks
 from cbowkit.text.blocks import BREAK, Block
@@ -25,7 +26,7 @@ _TOKENS = 2**20  # in a block made from an array; lists have fewer distinct word
 _MERGED = 16  # texts in a block
 _FORMS = (
     "give paths of text files, or token lists such as [['red', 'fox'], ['red', 'hen']] "
-    "(for lines of text: [line.split() for line in lines])"
+    "(for lines of text: io.StringIO('\\n'.join(lines)), or [line.split() for line in lines])"
 )
 
 
@@ -33,6 +34,12 @@ def classify(source: Any) -> tuple[list[Path] | None, Any]:
     """The files that `source` names, if it is paths; and `source`, with nothing consumed."""
     if isinstance(source, str | os.PathLike):
         return _files([source]), source
+    if hasattr(source, "columns"):  # a table
+        source = np.asarray(source)
+        if source.dtype.kind not in "iu":
+            raise TypeError(
+                "a table must hold only integer ids; otherwise pass one column of token lists"
+            )
     if _is_id_array(source) or hasattr(source, "read"):
         return None, source
     if isinstance(source, pa.Array | pa.ChunkedArray):
@@ -51,6 +58,13 @@ def classify(source: Any) -> tuple[list[Path] | None, Any]:
     return None, items
 
 
+def is_text(files: list[Path] | None, source: Any) -> bool:
+    """Whether what `classify` gave is text, which has yet to be split."""
+    return hasattr(source, "read") or any(
+        f.suffix != ".npy" and not is_archive(f) for f in files or []
+    )
+
+
 def _is_id_array(source: Any) -> bool:
     return is_array(source) and not (isinstance(source, np.ndarray) and source.dtype.kind in "OUT")
 
@@ -61,7 +75,7 @@ def _files(names: Iterable[Any]) -> list[Path]:
         if not isinstance(name, str | os.PathLike):
             raise TypeError(f"the corpus mixes paths with {type(name).__name__}; {_FORMS}")
         path = Path(os.path.expanduser(name))
-        if name != "-" and not (name and os.path.exists(path)):
+        if str(name) != "-" and not (name and os.path.exists(path)):
             raise FileNotFoundError(f"no file {str(name)[:200]!r}; {_FORMS}")
         files += _folder(path) if path.is_dir() else [path]
     return files
@@ -86,7 +100,7 @@ class Reader:
         for is_npy, group in itertools.groupby(paths, lambda path: path.suffix == ".npy"):
             if is_npy:
                 for path in group:
-                    yield from self._array(np.load(path, mmap_mode="r"))
+                    yield from self._array(_mapped(path))
             else:
                 names = ("-" if path == Path("-") else path for path in group)
                 yield from self._texts(text_blocks(name, self.encoding) for name in names)
@@ -142,6 +156,15 @@ class Reader:
                 tokens = []
             tokens.append(BREAK)
         yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
+
+
+def _mapped(path: Path) -> Any:
+    try:
+        return np.load(path, mmap_mode="r")
+    except (ValueError, EOFError) as error:
+        raise ValueError(
+            f"{path} must hold one integer array, with rows padded alike: {error}"
+        ) from None
 
 
 def _sentence(row: Any, number: int) -> Iterable[Any]:

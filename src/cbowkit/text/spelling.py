@@ -1,7 +1,7 @@
 """How a word is written as a key."""
 
 import unicodedata
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Key: TypeAlias = str | int
 Normalization: TypeAlias = Literal["NFC", "NFKC"]
@@ -12,6 +12,11 @@ class Spelling(NamedTuple):
 
     normalize: Normalization = "NFC"
     fold: bool = False  # lower case and plain apostrophes, as the "words" tokenizer writes
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options of `Corpus` that spell this way."""
+        return {"tokenizer": "words" if self.fold else "whitespace", "normalize": self.normalize}
 
     def apply(self, text: str) -> str:
         if self.fold:

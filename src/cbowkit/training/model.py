@@ -23,6 +23,7 @@ from cbowkit.sampling.plan import Plan
 from cbowkit.start import Start
 from cbowkit.step import Weights, word_vectors
 from cbowkit.text.corpus import Corpus
+from cbowkit.text.sources import classify, is_text
 from cbowkit.text.spelling import Key, Spelling
 from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.training.loop import Loop, Position
@@ -86,11 +87,14 @@ class Model:
         """`source` as a `Corpus`, with this model's tokenizer unless `options` name another."""
         if isinstance(source, Corpus):
             return source
-        defaults: dict[str, Any] = {
-            "tokenizer": self.report.tokenizer or _unstored,
-            "normalize": self.spelling.normalize,
-        }
-        return Corpus(source, **(defaults | options))
+        files, source = classify(source)
+        if is_text(files, source) and "tokenizer" not in options:
+            if self.report.tokenizer is None:
+                raise ValueError(
+                    "the model's tokenizer was a function, which is not stored; pass it"
+                )
+            options["tokenizer"] = self.report.tokenizer
+        return Corpus(source if files is None else files, **self.spelling.options | options)
 
     def loss(self, source: Any, *, workers: int | None = None, **options: Any) -> float:
         """The mean loss on other text, sampled as in training. Unknown words are skipped.
@@ -134,10 +138,6 @@ class Model:
         return [(self.keys[i], p) for i, p in zip(best.tolist(), chances.tolist(), strict=True)]
 
 
-def _unstored(line: str) -> list[str]:
-    raise ValueError("the model's tokenizer was a function, which is not stored; pass tokenizer=")
-
-
 def load_model(path: PathLike, *, backend: str | ModuleType = "numpy") -> Model:
     """Open a model or checkpoint. On NumPy its tables are memory-mapped and read-only."""
     archive, anchor = Archive(path, "model"), anchor_for(backend)
@@ -154,5 +154,5 @@ def load_model(path: PathLike, *, backend: str | ModuleType = "numpy") -> Model:
         Report(**info["report"]),
         Position(**info["position"]),
     )
-    model.vectors = Vectors.adopt(model.keys, matrix, model.spelling, [Path(path)])
+    model.vectors = Vectors.adopt(model.keys, matrix, model.spelling, [])
     return model

@@ -62,9 +62,7 @@ class Origin:
         """`source`, spelt as the origin's text was unless `options` say otherwise."""
         if self.model is not None:
             return self.model.read(source, **options)
-        tokenizer = "words" if self.spelling.fold else "whitespace"
-        defaults: dict[str, Any] = {"tokenizer": tokenizer, "normalize": self.spelling.normalize}
-        return Corpus(source, **defaults | options)
+        return Corpus(source, **self.spelling.options | options)
 
     def keys_for(self, corpus: Corpus) -> list[Key]:
         """The keys as the corpus writes them. A vector file holds integers as text."""

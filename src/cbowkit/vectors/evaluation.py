@@ -9,8 +9,8 @@ from cbowkit.backend.arrays import current_device, namespace_of, to_numpy
 from cbowkit.backend.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.vectors import ranking
-from cbowkit.vectors.question_files import read_analogies, read_pairs
-from cbowkit.vectors.vectors import Vectors
+from cbowkit.vectors.question_files import QuestionFile
+from cbowkit.vectors.vectors import Vectors, only_vectors
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,15 @@ class PairScore:
     total: int
 
 
+def _opened(path: PathLike | QuestionFile, encoding: str) -> QuestionFile:
+    return path if isinstance(path, QuestionFile) else QuestionFile(path, encoding)
+
+
 def _rows_by_name(
     vectors: Vectors, restrict_vocab: int, ignore_case: bool
 ) -> tuple[dict[str, int], np.ndarray]:
     """The first row of each spelling among the first rows, and that row for each of them."""
-    keys = vectors.keys[: whole_number("restrict_vocab", restrict_vocab)]
+    keys = only_vectors(vectors).keys[: whole_number("restrict_vocab", restrict_vocab)]
     first: dict[str, int] = {}
     names = map(str.upper, map(str, keys)) if ignore_case else map(str, keys)
     return first, np.array([first.setdefault(name, row) for row, name in enumerate(names)])
@@ -60,14 +64,14 @@ def _look_up(
 
 def evaluate_analogies(
     vectors: Vectors,
-    path: PathLike,
+    path: PathLike | QuestionFile,
     *,
     restrict_vocab: int = 300_000,
     ignore_case: bool = True,
     encoding: str = "utf-8",
 ) -> AnalogyScore:
     """Answer "a is to b as c is to ?" by 3CosAdd among the first `restrict_vocab` keys."""
-    sections = read_analogies(path, encoding)
+    sections = _opened(path, encoding).analogies()
     first, canonical = _rows_by_name(vectors, restrict_vocab, ignore_case)
     questions = _look_up(
         vectors, first, [q for part in sections.values() for q in part], ignore_case
@@ -95,14 +99,14 @@ def _tally(right: np.ndarray, known: np.ndarray, sections: dict[str, AnalogyScor
 
 def evaluate_pairs(
     vectors: Vectors,
-    path: PathLike,
+    path: PathLike | QuestionFile,
     *,
     restrict_vocab: int = 300_000,
     ignore_case: bool = True,
     encoding: str = "utf-8",
 ) -> PairScore:
     """Correlate cosines with the scores in a file of word pairs, such as WordSim-353."""
-    pairs = read_pairs(path, encoding)
+    pairs = _opened(path, encoding).pairs()
     first, _ = _rows_by_name(vectors, restrict_vocab, ignore_case)
     rows = _look_up(vectors, first, [[pair.first, pair.second] for pair in pairs], ignore_case)
     known = (rows >= 0).all(axis=1)

@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -21,6 +20,7 @@ from cbowkit.text.spelling import Spelling
 from cbowkit.vectors.vectors import Vectors
 
 _HEADER = re.compile(rb"(\d+) (\d+) *\r?\n")
+_FRACTION = re.compile(r"-?\d\.\d{4,}(e[-+]?\d+)?")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _OTHER_FILES = {
     b"\xba\x16\x4f\x2f": "a fastText model; load the .vec file made with it",
@@ -51,9 +51,7 @@ def load_vectors(
     if is_archive(path):
         archive = Archive(path, "model")
         matrix, spelling = archive["vectors"][:limit], Spelling(**archive.info["spelling"])
-        return Vectors.adopt(
-            archive.keys()[:limit], place_beside(anchor, matrix), spelling, [Path(path)]
-        )
+        return Vectors.adopt(archive.keys()[:limit], place_beside(anchor, matrix), spelling, [])
     with closing(byte_blocks(path)) as blocks:
         claimed, parts = _parts(path, blocks, limit, encoding, unicode_errors)
         keys, matrix = _gather(parts)
@@ -64,6 +62,10 @@ def load_vectors(
         )
     if not keys:
         raise ValueError(f"{path} holds no vectors")
+    if claimed is None and 2 * sum(bool(_FRACTION.fullmatch(key)) for key in keys[:99]) > min(
+        len(keys), 99
+    ):
+        raise ValueError(f"{path} has no keys: its rows begin with numbers, such as {keys[0]}")
     finite = np.isfinite(matrix).all(axis=1)
     if not finite.all():
         row = int(finite.argmin())

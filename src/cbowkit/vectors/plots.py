@@ -14,7 +14,7 @@ from cbowkit.files.writing import replacing
 from cbowkit.text.display import visible
 from cbowkit.text.spelling import Key
 from cbowkit.vectors.ranking import unit
-from cbowkit.vectors.vectors import Vectors
+from cbowkit.vectors.vectors import Vectors, only_vectors
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,6 +59,7 @@ def plot_words(
 
     Saves to `path` if one is given.
     """
+    only_vectors(vectors)
     words = [words] if isinstance(words, str | int) else list(words)
     chosen = [vectors.keys[vectors.index(word)] for word in words]
     if not 0 < len(chosen) * (whole_number("neighbours", neighbours, 0) + 1) <= MAX_LABELS:

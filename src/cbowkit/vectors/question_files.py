@@ -1,7 +1,6 @@
 """Reading the files that vectors are evaluated on."""
 
 import csv
-import itertools
 import re
 import unicodedata
 from typing import NamedTuple
@@ -10,7 +9,9 @@ from cbowkit.files import PathLike
 from cbowkit.files.reading import text_blocks
 
 _SCORE = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
-_HEADER_LINES = 5
+_NO_SCORE = re.compile(r"|n/?a|nan|null|none|[-+]?inf|[-?]+|#.+", re.IGNORECASE)
+_ROW_LABEL = re.compile(r"|id|index|no\.?|row|pair.?id", re.IGNORECASE)
+_SAMPLE = 20  # lines that tell a file's kind and separator
 
 
 class Pair(NamedTuple):
@@ -19,71 +20,72 @@ class Pair(NamedTuple):
     score: float
 
 
-def read_lines(path: PathLike, encoding: str) -> list[tuple[int, str]]:
-    """The numbered lines that are neither blank nor a # comment."""
-    text = unicodedata.normalize("NFC", "".join(text_blocks(path, encoding)))
-    lines = enumerate(text.split("\n"), 1)
-    return [(n, line) for n, line in lines if line.strip() and not line.lstrip().startswith("#")]
+class QuestionFile:
+    """A file's numbered lines, without blank ones and # comments. It is read only once."""
 
+    def __init__(self, path: PathLike, encoding: str) -> None:
+        text = unicodedata.normalize("NFC", "".join(text_blocks(path, encoding)))
+        lines = enumerate((line.lstrip(" ") for line in text.split("\n")), 1)
+        self.path, self._lines = path, [(n, s) for n, s in lines if s.strip() and s[0] != "#"]
 
-def is_analogy_file(path: PathLike, encoding: str) -> bool:
-    rows = [line.split() for _, line in read_lines(path, encoding)[: _HEADER_LINES * 2]]
-    return any(row[0].startswith(":") for row in rows) or all(
-        len(row) == 4 and not _SCORE.fullmatch(row[3]) for row in rows
-    )
-
-
-def read_analogies(path: PathLike, encoding: str) -> dict[str, list[list[str]]]:
-    """Questions "a b c d" by section; a line ": name" begins one."""
-    sections: dict[str, list[list[str]]] = {}
-    name = "questions"
-    for number, line in read_lines(path, encoding):
-        if line.lstrip().startswith(":"):
-            name = line.lstrip()[1:].strip()
-        elif len(words := line.split()) == 4:
-            sections.setdefault(name, []).append(words)
-        else:
-            raise ValueError(
-                f"{path}, line {number}: expected four words or ': section', got {line[:60]!r}"
+    def holds_analogies(self) -> bool:
+        lines = [line for _, line in self._lines[:_SAMPLE]]
+        return any(line.startswith(":") for line in lines) or (
+            bool(lines)
+            and all(
+                len(words := line.split()) == 4
+                and (not _SCORE.fullmatch(words[3]) or line.replace(" ", "").isdigit())
+                for line in lines
             )
-    if not sections:
-        raise ValueError(f"{path} holds no analogy questions")
-    return sections
+        )
 
+    def analogies(self) -> dict[str, list[list[str]]]:
+        """Questions "a b c d" by section; a line ": name" begins one."""
+        sections: dict[str, list[list[str]]] = {}
+        name = "questions"
+        for number, line in self._lines:
+            if line.startswith(":"):
+                name = line[1:].strip()
+            elif len(words := line.split()) == 4:
+                sections.setdefault(name, []).append(words)
+            else:
+                raise self._fault(number, "four words or ': section'")
+        if not sections:
+            raise ValueError(f"{self.path} holds no analogy questions")
+        return sections
 
-def read_pairs(path: PathLike, encoding: str) -> list[Pair]:
-    """Two words and a score a line, split by tabs, semicolons, commas or spaces.
+    def pairs(self) -> list[Pair]:
+        """Two words and a score a line. Of several columns of numbers, the first is the score."""
+        sample = [line for _, line in self._lines[:_SAMPLE]]
+        separator = max("\t;, ", key=lambda s: sum(bool(_scores(_cells(x, s))) for x in sample))
+        rows = [(n, cells) for n, line in self._lines if any(cells := _cells(line, separator))]
+        start = next((i for i, (_, cells) in enumerate(rows) if _scores(cells)), None)
+        if start is None:
+            raise ValueError(f"{self.path} holds no word pairs; a line needs two words and a score")
 
-    Titles and a header may come first. A first column of row numbers is skipped, and of several
-    columns of numbers the first is the score.
-    """
-    lines = read_lines(path, encoding)
-    sample = [line for _, line in lines[: _HEADER_LINES * 4]]
-    separator = max(
-        "\t;, ", key=lambda s: sum(_pair(_cells(line, s)) is not None for line in sample)
-    )
-    rows = [(number, cells) for number, line in lines if any(cells := _cells(line, separator))]
-    header = len(list(itertools.takewhile(lambda row: _pair(row[1]) is None, rows[:_HEADER_LINES])))
-    # Titles have fewer cells than a header, and only one header is skipped.
-    wide = [i for i in range(header) if sum(map(bool, rows[i][1])) > 2 and separator != " "]
-    rows = rows[wide[1] if len(wide) > 1 else header :]
-    if not rows:
-        raise ValueError(f"{path} holds no word pairs; each line needs two words and a score")
-    if all(
-        len(cells) > 3 and not cells[0].strip("0123456789") and _pair(cells[1:])
-        for _, cells in rows
-    ):
-        rows = [(number, cells[1:]) for number, cells in rows]
-    pairs, columns = [], _number_columns(rows[0][1])
-    for number, cells in rows:
-        pair = _pair(cells)
-        if pair is None or _number_columns(cells) != columns:
-            raise ValueError(
-                f"{path}, line {number}: expected two words and a score, "
-                f"got {separator.join(cells)[:60]!r}"
-            )
-        pairs.append(pair)
-    return pairs
+        # Titles and one header may come first, but not a pair that lacks its score.
+        width, header = len(rows[start][1]), None
+        for number, cells in rows[:start]:
+            if len(cells) == width and sum(map(bool, cells)) > 1:
+                if header or all(map(_NO_SCORE.fullmatch, cells[2:])):
+                    raise self._fault(number, "two words and a score")
+                header = cells
+        rows = rows[start:]
+        labels = [cells[0] for _, cells in rows]
+        counted = any(labels == [str(i + one) for i in range(len(rows))] for one in (0, 1))
+        if width > 3 and (_ROW_LABEL.fullmatch(header[0]) if header else counted):
+            rows = [(number, cells[1:]) for number, cells in rows]
+
+        pairs, columns = [], _scores(rows[0][1])
+        for number, cells in rows:
+            if not columns or _scores(cells) != columns or not all(cells[:2]):
+                raise self._fault(number, "two words and a score")
+            pairs.append(Pair(cells[0], cells[1], float(cells[columns[0]].replace(",", "."))))
+        return pairs
+
+    def _fault(self, number: int, expected: str) -> ValueError:
+        line = dict(self._lines)[number]
+        return ValueError(f"{self.path}, line {number}: expected {expected}, got {line[:60]!r}")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -93,10 +95,6 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _number_columns(cells: list[str]) -> list[int]:
+def _scores(cells: list[str]) -> list[int]:
+    """The columns after the two words that hold numbers."""
     return [i for i in range(2, len(cells)) if _SCORE.fullmatch(cells[i])]
-
-
-def _pair(cells: list[str]) -> Pair | None:
-    scores = [float(cells[i].replace(",", ".")) for i in _number_columns(cells)]
-    return Pair(cells[0], cells[1], scores[0]) if scores else None

@@ -12,6 +12,7 @@ from xopen import xopen
 from cbowkit.backend.arrow import from_numpy, lines_of
 from cbowkit.backend.cores import in_parallel
 from cbowkit.files import PathLike
+from cbowkit.files.archive import is_archive, names_model
 from cbowkit.files.writing import replacing
 from cbowkit.text.spelling import Key
 
@@ -22,6 +23,11 @@ _PROJECTOR_CONFIG = (
 
 
 def save_vectors(path: PathLike, keys: list[Key], matrix: np.ndarray, format: str | None) -> None:
+    if names_model(path) or is_archive(path):
+        raise ValueError(
+            f"{path} is the name of a model or corpus file, which vectors alone cannot make; "
+            "use a name such as vectors.txt or vectors.bin, or save the model"
+        )
     if format is None:
         format = "binary" if ".bin" in Path(path).suffixes[-2:] else "text"
     if format not in FORMATS:

@@ -305,6 +305,12 @@ class Vectors:
         save_vectors(path, self._keys, to_numpy(self._matrix), format)
 
 
+def only_vectors(value: object) -> Vectors:
+    if not isinstance(value, Vectors):
+        raise TypeError(f"expected Vectors, such as model.vectors; got {type(value).__name__}")
+    return value
+
+
 def _is_vector(value: Any) -> bool:
     return (
         is_array(value)
