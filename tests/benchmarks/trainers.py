@@ -17,7 +17,7 @@ SCORES = ("WordSim-353", "SimLex-999", "analogies", "mean")
 def ours(path, **settings):
     """Seconds and vectors. A first small run leaves out compiling, which is cached on disk."""
     settings = {"backend": "numpy"} | SETTINGS | settings
-    cbowkit.train([[0, 1]] * 9, **settings | {"min_count": 1})
+    cbowkit.train([[0, 1]] * 9, **settings | {"sample": 0})
     return once(lambda: cbowkit.train(path, **settings).vectors)
 
 
