@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 PIECE = 2**18  # tokens; a chunk is gathered from pieces all over the corpus
 PIECES_PER_CHUNK = 16
 TILE = 64
+SHARING = 8  # targets, spread over a tile, that have the same negatives
 MAX_WINDOW, MAX_NEGATIVE, MAX_BATCH, MAX_IDS = 1000, 1000, 2**20, 2**25
 
 
@@ -62,6 +63,11 @@ class Shape(NamedTuple):
     @property
     def tile(self) -> int:
         return math.gcd(self.batch_size, TILE)
+
+    @property
+    def sets(self) -> int:
+        """Sets of negatives in a tile. Target t of the tile has set t % sets."""
+        return max(self.tile // SHARING, 1)
 
 
 class Keys(NamedTuple):

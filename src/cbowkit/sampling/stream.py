@@ -72,9 +72,13 @@ def cut_batches(stream: Stream, noise: AliasTable, first: Array, count: int, sha
         inside = inside & (steps_away <= window - xp.astype(shrink, xp.int32))
     mask = xp.any(inside, axis=-1)
 
-    # Two neighbouring targets share their negatives, which halves the rows that a CPU fetches.
-    draws = (position >> 1) * shape.negative + span(0, shape.negative)
-    negatives = draw(noise, random_bits(draws, stream.negative_key))
+    # Sharing negatives saves most of the rows that a CPU fetches. Shared by targets that are
+    # spread out, they give vectors nearly as good as unshared ones.
+    number = position[:, :1, :] // shape.tile * shape.sets + span(0, shape.sets)[:, None]
+    drawn = draw(
+        noise, random_bits(number * shape.negative + span(0, shape.negative), stream.negative_key)
+    )
+    negatives = xp.take(drawn, span(0, shape.tile) % shape.sets, axis=1)
     fields = (
         xp.where(inside, neighbours(words, window), 0),
         inside,

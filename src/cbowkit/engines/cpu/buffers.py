@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbowkit.engines.cpu.machine import LANES, MAX_VECTORS
-from cbowkit.sampling.plan import Shape
+from cbowkit.sampling.plan import SHARING, Shape
 
 AHEAD = 16  # entries between a prefetch and its update
 _MAX_TEAMS = 64
@@ -24,10 +24,11 @@ class Sizes(NamedTuple):
     window: int
     negative: int
     tile: int
-    targets: int  # in a tile, made even
+    targets: int  # in a tile, padded to `SHARING`
+    sets: int  # of negatives, in a tile
     places: int  # in a tile
-    negatives: int  # in a tile, each for a pair of targets
-    scores: int  # in a tile: one for each target, then two for each negative
+    negatives: int  # in a tile, set by set
+    scores: int  # in a tile: each target's with itself, then with its first negative, and so on
     tiles: int  # in a batch
     first_target: int  # entry
     first_negative: int  # entry
@@ -52,7 +53,7 @@ class Columns(NamedTuple):
     table: np.ndarray
     sources: np.ndarray  # what each place and target adds to its row; then the hidden vectors
     partial: np.ndarray  # for each tile, in fixed point: its scores, then each |hidden|²
-    gains: np.ndarray  # the slopes of the negatives' scores
+    gains: np.ndarray  # each score's slope
 
 
 class Scratch(NamedTuple):
@@ -60,7 +61,8 @@ class Scratch(NamedTuple):
 
     hits: np.ndarray  # for each row of the table
     counts: np.ndarray  # each entry's hits
-    pairs: np.ndarray  # for each negative of a tile, the first of its two targets
+    first_user: np.ndarray  # for each negative of a batch, the first target that has it
+    first_score: np.ndarray  # and its score with that target
     radius: np.ndarray
     running: np.ndarray  # a row for each place of a tile
     products: np.ndarray  # 16 integers for each sum in `partial`
@@ -87,8 +89,8 @@ def _split(vectors: int, tiles: int, workers: int) -> tuple[int, int, int]:
 
 
 def choose_sizes(shape: Shape, vocab_size: int, vector_size: int, workers: int) -> Sizes:
-    tiles, targets = shape.batch_size // shape.tile, shape.tile + shape.tile % 2
-    places, negatives = targets + 2 * shape.window, targets // 2 * shape.negative
+    tiles, targets = shape.batch_size // shape.tile, max(shape.tile, SHARING)
+    places, negatives = targets + 2 * shape.window, shape.sets * shape.negative
     vectors = math.ceil(vector_size / LANES)
     groups, members, teams = _split(vectors, tiles, workers)
     return Sizes(
@@ -101,9 +103,10 @@ def choose_sizes(shape: Shape, vocab_size: int, vector_size: int, workers: int) 
         negative=shape.negative,
         tile=shape.tile,
         targets=targets,
+        sets=shape.sets,
         places=places,
         negatives=negatives,
-        scores=targets + 2 * negatives,
+        scores=targets * (1 + shape.negative),
         tiles=tiles,
         first_target=tiles * places,
         first_negative=tiles * (places + targets),
@@ -122,7 +125,7 @@ def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
     width, targets, threads = len(n.lanes) * LANES, n.tiles * n.targets, n.members * n.teams
     slots, sums = threads * max(2**13 // targets, 1), n.scores + n.targets
     drawn = Drawn(
-        rows=_zeros(np.int32, slots, n.entries + AHEAD),
+        rows=_zeros(np.int32, slots, n.entries),
         rates=_zeros(np.float32, slots, n.entries),
         left=_zeros(np.int32, slots, targets),
         right=_zeros(np.int32, slots, targets),
@@ -134,13 +137,15 @@ def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
         table=_zeros(np.float32, n.groups, 2 * n.vocab_size * width),
         sources=_zeros(np.float32, n.groups, (n.first_negative + targets) * width),
         partial=_zeros(np.int32, n.groups, n.tiles, sums),
-        gains=_zeros(np.float32, n.groups, 2 * n.tiles * n.negatives),
+        gains=_zeros(np.float32, n.groups, n.tiles * n.scores),
     )
+    tile, which, k = np.indices((n.tiles, n.sets, n.negative), np.uint32)
     scratch = [
         Scratch(
             hits=_zeros(np.int32, 2 * n.vocab_size),
             counts=_zeros(np.int32, n.entries),
-            pairs=np.arange(n.negatives, dtype=np.uint32) // n.negative * 2,
+            first_user=(tile * n.targets + which).ravel(),
+            first_score=(tile * n.scores + (1 + k) * n.targets + which).ravel(),
             radius=_zeros(np.int32, n.targets),
             running=_zeros(np.float32, (n.places + 1) * width),
             products=_zeros(np.int32, (sums + LANES) * LANES),

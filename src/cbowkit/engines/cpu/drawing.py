@@ -10,6 +10,7 @@ from cbowkit.engines.cpu.machine import entry, inner
 from cbowkit.engines.cpu.passes import tile_of
 from cbowkit.sampling.hashing import MULTIPLIERS
 from cbowkit.sampling.negatives import AliasTable
+from cbowkit.sampling.plan import SHARING
 from cbowkit.sampling.stream import Stream
 
 
@@ -94,7 +95,7 @@ def draw_batch(
         tile, words = tile_of(n, drawn, slot, number), stream.words[start:]
         left, right, targets, negatives = tile.left, tile.right, tile.targets, tile.negatives
         _draw_windows(n, stream, start, own.radius, left, right)
-        origin = start // 2 * n.negative
+        origin = start // n.tile * n.negatives
         _draw_negatives(noise, shift, stream.negative_key, origin, negatives[: n.negatives])
 
         covered, real = (
@@ -115,16 +116,17 @@ def draw_batch(
             for t in range(n.targets):
                 late[t] += right[t] >= int32(away)
 
-        # A negative counts for each of its two targets that is real, and is another word.
-        against, shared = (
-            tile.signs[n.targets :],
-            own.counts[n.first_negative + number * n.negatives :],
-        )
-        for i in range(n.negatives):
-            t, row = own.pairs[i], int32(negatives[i] + n.vocab_size)
-            one = real[t] & (row != targets[t])
-            two = real[uint32(t + 1)] & (row != targets[uint32(t + 1)])
-            negatives[i], against[2 * i], against[2 * i + 1], shared[i] = row, -one, -two, one + two
+        # A negative counts for each of its targets that is real, and is another word.
+        shared = own.counts[n.first_negative + number * n.negatives :]
+        for which in range(n.sets):
+            for k in range(n.negative):
+                i, against = uint64(which * n.negative + k), tile.signs[(1 + k) * n.targets :]
+                row, count = int32(negatives[i] + n.vocab_size), 0
+                for user in range(SHARING):
+                    at = uint64(which + user * n.sets)
+                    counts = real[at] & (row != targets[at])
+                    against[at], count = -counts, count + counts
+                negatives[i], shared[i] = row, count
 
 
 @inner

@@ -98,5 +98,5 @@ def work(n: Sizes, call: Call, drawn: Drawn, columns: Columns, own: Scratch, thr
         if n.teams > 1:
             _meet(signals, thread, threads)
         for group in range(member, n.groups, n.members):
-            passes.update(n, drawn, slot, columns, group, team)
+            passes.update(n, drawn, slot, columns, group, own, team)
         _meet(signals, thread, threads)

@@ -22,6 +22,7 @@ from cbowkit.engines.cpu.machine import (
     store_whole_parts,
     sum_items,
 )
+from cbowkit.sampling.plan import SHARING
 
 _UNIT = 2.0**21  # a score of 1 in fixed point, so scores lie within ±1024
 _SQUARE_UNIT = 2.0**18  # the same for a hidden vector's squared length
@@ -69,7 +70,6 @@ def score(n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: 
         total = total + load(lanes, table, tile.places[place])
         store(running, place + 1, total)
     for t in range(n.targets):
-        prefetch(lanes, table, later.targets[t])
         left, middle, right = tile.left[t], t + n.window, tile.right[t]
         before = load(lanes, running, middle) - load(lanes, running, middle - left)
         after = load(lanes, running, middle + 1 + right) - load(lanes, running, middle + 1)
@@ -77,14 +77,16 @@ def score(n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: 
         store(sources, hiddens + t, hidden)
         store_whole_parts(products, t, hidden * unit * load(lanes, table, tile.targets[t]))
         store_whole_parts(products, n.scores + t, hidden * filled(lanes, _SQUARE_UNIT) * hidden)
-    for pair in range(n.targets // 2):
-        one = load(lanes, sources, hiddens + 2 * pair) * unit
-        two = load(lanes, sources, hiddens + 2 * pair + 1) * unit
-        for i in range(pair * n.negative, (pair + 1) * n.negative):
-            prefetch(lanes, table, tile.negatives[uint64(i + AHEAD // 2)])  # again, into L1
-            output = load(lanes, table, tile.negatives[uint64(i)])
-            store_whole_parts(products, n.targets + 2 * i, one * output)
-            store_whole_parts(products, n.targets + 2 * i + 1, two * output)
+    for t in range(n.targets // 2):  # two targets that have the same negatives
+        other, first = t + n.targets // 2, (t & (n.sets - 1)) * n.negative
+        one = load(lanes, sources, hiddens + t) * unit
+        two = load(lanes, sources, hiddens + other) * unit
+        prefetch(lanes, table, later.targets[t])
+        prefetch(lanes, table, later.targets[other])
+        for k in range(n.negative):
+            output = load(lanes, table, tile.negatives[uint64(first + k)])
+            store_whole_parts(products, (1 + k) * n.targets + t, one * output)
+            store_whole_parts(products, (1 + k) * n.targets + other, two * output)
     partial = columns.partial[group, tile.number]
     for i in range(0, n.scores + n.targets, LANES):
         sum_items(products, i, partial, i)
@@ -131,7 +133,7 @@ def propagate(
     """Store what each place, target and negative adds to its row. Prefetches for `later`."""
     lanes, table, running, slopes = n.lanes, columns.table[group], own.running, own.slopes
     sources, base, at = columns.sources[group], tile.number * n.places, tile.number * n.targets
-    against, gains = slopes[n.targets :], columns.gains[group][2 * tile.number * n.negatives :]
+    gains = columns.gains[group][tile.number * n.scores :]
 
     # Each error goes in where its window opens and out where it closes, so that running sums,
     # less the place's own error, give the total for each place.
@@ -141,17 +143,22 @@ def propagate(
     for place in range(n.window):
         store(sources, base + place, total)
         store(sources, base + n.places - 1 - place, total)
-    for i in range(2 * n.negatives):
-        gains[i] = against[i]
-    for pair in range(n.targets // 2):
-        one = filled(lanes, slopes[2 * pair]) * load(lanes, table, tile.targets[2 * pair])
-        two = filled(lanes, slopes[2 * pair + 1]) * load(lanes, table, tile.targets[2 * pair + 1])
-        for i in range(pair * n.negative, (pair + 1) * n.negative):
-            prefetch(lanes, table, later.negatives[uint64(i)])
-            output = load(lanes, table, tile.negatives[uint64(i)])
-            one = multiply_add(filled(lanes, against[uint64(2 * i)]), output, one)
-            two = multiply_add(filled(lanes, against[uint64(2 * i + 1)]), output, two)
-        for t, error in ((2 * pair, one), (2 * pair + 1, two)):
+    for i in range(n.scores):
+        gains[i] = slopes[i]
+    for lead in range(n.targets // 2):  # two targets that have the same negatives
+        other, first = lead + n.targets // 2, (lead & (n.sets - 1)) * n.negative
+        one = filled(lanes, slopes[lead]) * load(lanes, table, tile.targets[lead])
+        two = filled(lanes, slopes[uint64(other)]) * load(lanes, table, tile.targets[uint64(other)])
+        for j in range(lead, n.negatives, n.targets // 2):
+            prefetch(lanes, table, later.negatives[uint64(j)])
+        for k in range(n.negative):
+            output, past = (
+                load(lanes, table, tile.negatives[uint64(first + k)]),
+                (1 + k) * n.targets,
+            )
+            one = multiply_add(filled(lanes, slopes[uint64(past + lead)]), output, one)
+            two = multiply_add(filled(lanes, slopes[uint64(past + other)]), output, two)
+        for t, error in ((lead, one), (other, two)):
             i, middle = uint64(t), t + n.window
             opens, closes = middle - tile.left[i], middle + 1 + tile.right[i]
             store(running, opens, load(lanes, running, opens) + error)
@@ -169,7 +176,9 @@ def propagate(
 
 
 @inner
-def update(n: Sizes, drawn: Drawn, slot: int, columns: Columns, group: int, owner: int) -> None:
+def update(
+    n: Sizes, drawn: Drawn, slot: int, columns: Columns, group: int, own: Scratch, owner: int
+) -> None:
     """Add the batch's updates to one owner's rows."""
     lanes, table, sources = n.lanes, columns.table[group], columns.sources[group]
     rows, rates, order = drawn.rows[slot], drawn.rates[slot], drawn.order[slot]
@@ -180,14 +189,17 @@ def update(n: Sizes, drawn: Drawn, slot: int, columns: Columns, group: int, owne
         prefetch(lanes, sources, later)
         gain, row = filled(lanes, rates[i]), rows[i]
         store(table, row, multiply_add(gain, load(lanes, sources, i), load(lanes, table, row)))
-    reciprocal = 2**36 // n.negative + 1
     for j in range(bounds[1], bounds[2]):
         prefetch(lanes, table, rows[order[uint64(j + AHEAD)]])
         i = order[uint64(j)]
-        number = i - n.first_negative
-        hidden = n.first_negative + 2 * (number * reciprocal >> 36)  # of pair `number // negative`
-        value = load(lanes, table, rows[i])
-        for half in range(2):
-            gain = filled(lanes, rates[i] * gains[uint64(2 * number + half)])
-            value = multiply_add(gain, load(lanes, sources, hidden + half), value)
-        store(table, rows[i], value)
+        number = uint64(i - n.first_negative)
+        hidden, gain_at = n.first_negative + own.first_user[number], own.first_score[number]
+        total = filled(lanes, 0)
+        for user in range(SHARING):
+            gain = filled(lanes, gains[uint64(gain_at + user * n.sets)])
+            total = multiply_add(gain, load(lanes, sources, hidden + user * n.sets), total)
+        store(
+            table,
+            rows[i],
+            multiply_add(filled(lanes, rates[i]), total, load(lanes, table, rows[i])),
+        )
