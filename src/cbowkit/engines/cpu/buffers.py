@@ -53,7 +53,7 @@ class Columns(NamedTuple):
     table: np.ndarray
     sources: np.ndarray  # what each place and target adds to its row; then the hidden vectors
     partial: np.ndarray  # for each tile, in fixed point: its scores, then each |hidden|²
-    gains: np.ndarray  # each score's slope
+    gains: np.ndarray  # each score's slope, times its target's `shrink`
 
 
 class Scratch(NamedTuple):

@@ -57,11 +57,6 @@ def score(n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: 
     sources, hiddens = columns.sources[group], n.first_negative + tile.number * n.targets
     unit = filled(lanes, _UNIT)
 
-    # The other groups' scores of the tile before are needed next, and come from other cores.
-    for other in range(n.groups):
-        for line in range((n.scores + n.targets) // LANES):
-            prefetch((0,), columns.partial[other, max(tile.number - 1, 0)], line)
-
     # Running sums of the places' rows give each window's sum as a difference.
     total = filled(lanes, 0)
     store(running, 0, total)
@@ -77,6 +72,14 @@ def score(n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: 
         store(sources, hiddens + t, hidden)
         store_whole_parts(products, t, hidden * unit * load(lanes, table, tile.targets[t]))
         store_whole_parts(products, n.scores + t, hidden * filled(lanes, _SQUARE_UNIT) * hidden)
+
+    # The other groups' scores of the tile before are needed next, and come from other cores.
+    for other in range(n.groups):
+        for line in range((n.scores + n.targets) // LANES):
+            prefetch((0,), columns.partial[other, max(tile.number - 1, 0)], line)
+    for line in range(n.scores // LANES):
+        prefetch((0,), tile.signs, line)
+
     for t in range(n.targets // 2):  # two targets that have the same negatives
         other, first = t + n.targets // 2, (t & (n.sets - 1)) * n.negative
         one = load(lanes, sources, hiddens + t) * unit
@@ -143,8 +146,10 @@ def propagate(
     for place in range(n.window):
         store(sources, base + place, total)
         store(sources, base + n.places - 1 - place, total)
-    for i in range(n.scores):
-        gains[i] = slopes[i]
+    for k in range(n.negative + 1):
+        into, source = gains[k * n.targets :], slopes[k * n.targets :]
+        for t in range(n.targets):
+            into[t] = source[t] * own.shrink[t]
     for lead in range(n.targets // 2):  # two targets that have the same negatives
         other, first = lead + n.targets // 2, (lead & (n.sets - 1)) * n.negative
         one = filled(lanes, slopes[lead]) * load(lanes, table, tile.targets[lead])
@@ -166,9 +171,8 @@ def propagate(
             fade = filled(lanes, float32(decay) * tile.signs[i])
             as_input = load(lanes, table, tile.places[uint64(middle)])
             store(sources, base + middle, multiply_add(fade, as_input, error))
-            hidden = filled(lanes, own.shrink[i]) * load(lanes, sources, n.first_negative + at + t)
-            store(sources, n.first_negative + at + t, hidden)
-            pull = filled(lanes, slopes[i]) * hidden - fade * load(lanes, table, tile.targets[i])
+            hidden = load(lanes, sources, n.first_negative + at + t)
+            pull = filled(lanes, gains[i]) * hidden - fade * load(lanes, table, tile.targets[i])
             store(sources, n.first_target + at + t, pull)
     for place in range(n.places):
         total = total + load(lanes, running, place)
