@@ -114,7 +114,7 @@ def test_a_run_killed_in_mid_epoch_resumes_to_the_same_bits(tmp_path, monkeypatc
 import itertools, os, signal, cbowkit
 from cbowkit.engines.cpu import engine
 signal.signal(signal.SIGINT, signal.default_int_handler)
-cbowkit.sampling.plan.PIECE, engine._FLOATS_PER_CALL = 64, 50_000
+cbowkit.sampling.plan.PIECE, engine._FLOATS_PER_CALL = 64, 20_000
 calls, run = itertools.count(), engine.CpuEngine.run
 kill = lambda: next(calls) == 60 and os.kill(os.getpid(), {stop.value})
 engine.CpuEngine.run = lambda *arguments: kill() or run(*arguments)
