@@ -12,7 +12,7 @@ NAMES = {
     "quality": "quality against seconds, as a table and a picture",
     "threads": "gensim and cbowkit at 1 to 16 threads",
     "width": "every public function and command beside its peer or floor",
-    "scale": "time and memory on the corpus and on ten times as much",
+    "scale": "time and memory on the corpus and on 10 and 30 times as much",
     "counting": "counts, PPMI and SVD beside training, as the vocabulary grows",
     "gpu": "the blocks and training on CuPy and JAX, and then threads",
 }

@@ -26,7 +26,7 @@ def measure(paths, workers):
 
 def main(options):
     header("tokens", "encode s", "one epoch s", "peak MB, not file-backed")
-    for copies in (1, 10):
+    for copies in (1, 10, 30):
         process = multiprocessing.Process(
             target=measure, args=([options.corpus] * copies, options.workers)
         )

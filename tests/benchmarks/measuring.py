@@ -1,5 +1,6 @@
 """Timing, peak memory and tables."""
 
+import ctypes
 import re
 import statistics
 import sys
@@ -39,6 +40,7 @@ def memory(field):
 
 def peak(function):
     """The MB by which a call raises resident memory at its highest, and its result."""
+    ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be reused, and go uncounted
     Path("/proc/self/clear_refs").write_text("5")
     before = memory("VmRSS")
     result = finish(function())

@@ -129,6 +129,8 @@ class Reader:
         pieces = in_parallel(cut, refuse_unsegmented(texts), self.workers)
         while some := list(itertools.islice(pieces, _MERGED)):
             yield blocks.from_pieces(some, split)
+            some.clear()
+            pa.default_memory_pool().release_unused()
 
     def _array(self, ids: Any) -> Iterator[Block]:
         if not namespace_of(ids).isdtype(ids.dtype, "integral") or ids.ndim not in (1, 2):
@@ -146,14 +148,16 @@ class Reader:
 
     def _rows(self, rows: Iterable[Any]) -> Iterator[Block]:
         tokens: list[Any] = []
+        limit = 4 * _TOKENS
         for number, row in enumerate(rows):
-            items = iter(row if type(row) is list else _sentence(row, number))
-            while True:
-                tokens += itertools.islice(items, 4 * _TOKENS)
-                if len(tokens) < 4 * _TOKENS:
-                    break
-                yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
-                tokens = []
+            if type(row) is list and len(tokens) + len(row) < limit:
+                tokens += row
+            else:
+                items = iter(_sentence(row, number))
+                tokens += itertools.islice(items, limit)
+                while len(tokens) >= limit:
+                    yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
+                    tokens = list(itertools.islice(items, limit))
             tokens.append(BREAK)
         yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
 
