@@ -48,7 +48,7 @@ def peak(function):
 
 
 def shown(time):
-    unit, scale = ("s", 1) if time >= 1 else ("ms", 1e3) if time >= 1e-3 else ("µs", 1e6)
+    unit, scale = ("s", 1) if time >= 0.9995 else ("ms", 1e3) if time >= 0.9995e-3 else ("µs", 1e6)
     return f"{time * scale:.3g} {unit}"
 
 
