@@ -27,10 +27,14 @@ def training(path):
     for corpus, size in ((text, 128), (text, 300), (large, 128)):
         # A row is read to score, and read and written to update.
         floor = bandwidth / (rows_per_word(corpus) * 3 * 4 * size)
-        for name in BACKENDS:
-            time, model = epoch_seconds(corpus, **SETTINGS | {"vector_size": size}, backend=name)
+        for name, engine in (("cupy", "auto"), ("cupy", "graph"), ("jax", "auto")):
+            time, model = epoch_seconds(
+                corpus, **SETTINGS | {"vector_size": size}, backend=name, engine=engine
+            )
             sizes = f"{len(model.keys):,}", size, f"{model.settings.batch_size:,}"
-            row(name, *sizes, f"{len(corpus) / time / 1e6:.0f}", f"{floor / 1e6:.0f}")
+            row(
+                f"{name}, {engine}", *sizes, f"{len(corpus) / time / 1e6:.0f}", f"{floor / 1e6:.0f}"
+            )
             cupy.get_default_memory_pool().free_all_blocks()
 
     header("backend", "seconds from file to vectors", *SCORES)
