@@ -86,6 +86,7 @@ def test_pair_files_as_people_save_them(tmp_path, text):
         (evaluate_pairs, "a b NA\na c 1\n", "line 1"),
         (evaluate_pairs, "w1,w2,score\na,b,\na,c,1\n", "line 2"),
         (evaluate_pairs, "a,b,1\nTotal,,1\n", "line 2"),
+        (evaluate_pairs, 'a,"b\nc",1\na,c,2\n', "line 1: expected each quotation"),
         (evaluate_pairs, "", "no word pairs"),
         (evaluate_analogies, ": s\na b c\n", "line 2"),
         (evaluate_analogies, ": s\n", "no analogy"),

@@ -70,7 +70,8 @@ def test_the_kernel_is_the_step(batch_size, window, negative, size):
 
 
 @pytest.mark.parametrize(("size", "batch_size"), [(16, 1024), (100, 256), (200, 12)])
-def test_the_same_bits_at_any_thread_count(size, batch_size):
+def test_the_same_bits_at_any_thread_count(size, batch_size, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
     options = {"vector_size": size, "batch_size": batch_size, "epochs": 2}
     first, *others = (train(workers=n, **options) for n in (1, 2, 3, 8))
     assert_close(first.vectors.matrix, train(engine="portable", **options).vectors.matrix, 1e-4)

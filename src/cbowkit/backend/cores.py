@@ -12,12 +12,14 @@ R = TypeVar("R")
 
 
 def thread_count(workers: int | None) -> int:
-    """`workers`, checked; for None, the cores that this process may use, container limits too."""
-    if workers is not None:
-        return whole_number("workers", workers, most=1024)
+    """The cores that this process may use, container limits counted, and at most `workers`.
+
+    More threads than cores would only wait for each other.
+    """
     import joblib
 
-    return int(joblib.cpu_count())
+    cores = int(joblib.cpu_count())
+    return cores if workers is None else min(whole_number("workers", workers), cores)
 
 
 def in_parallel(function: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:

@@ -57,7 +57,11 @@ class QuestionFile:
     def pairs(self) -> list[Pair]:
         """Two words and a score a line. Of several columns of numbers, the first is the score."""
         sample = [line for _, line in self._lines[:_SAMPLE]]
-        separator = max("\t;, ", key=lambda s: sum(bool(_scores(_cells(x, s))) for x in sample))
+        fits = {s: sum(bool(_scores(_cells(line, s))) for line in sample) for s in "\t;,"}
+        separator = max(fits, key=fits.__getitem__) if any(fits.values()) else " "
+        for number, line in self._lines:
+            if line.count('"') % 2 and f'{separator}"' in separator + line:
+                raise self._fault(number, "each quotation mark to close on its line")
         rows = [(n, cells) for n, line in self._lines if any(cells := _cells(line, separator))]
         start = next((i for i, (_, cells) in enumerate(rows) if _scores(cells)), None)
         if start is None:

@@ -26,15 +26,9 @@ class CpuEngine(Engine):
         self._sizes = n = buffers.choose_sizes(
             plan.shape, start.vocab_size, start.vector_size, workers
         )
-        self.batches_per_call = max(
-            min(
-                _FLOATS_PER_CALL
-                * (n.members * n.teams // 4 + 1)
-                // (n.entries * (start.vector_size + 32)),
-                2**30 // (plan.shape.batch_size * plan.shape.width),  # `damp` counts a call's hits
-            ),
-            1,
-        )
+        floats = _FLOATS_PER_CALL * (n.members * n.teams // 4 + 1)
+        countable = 2**30 // (plan.shape.batch_size * plan.shape.width)  # by `damp`, in one call
+        self.batches_per_call = min(floats // (n.entries * (start.vector_size + 32)) + 1, countable)
         width = len(n.lanes) * LANES
         floats = (2 * n.vocab_size + n.first_negative) * n.groups * width
         require_memory(4 * floats, plan.ids, start.description, start.REMEDY)
