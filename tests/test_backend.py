@@ -67,11 +67,14 @@ def test_row_primitives(put, rng):
 
 
 @pytest.mark.cupy
-@pytest.mark.parametrize(("width", "slots"), [(1, 1), (100, 10), (300, 40)])
-def test_row_kernels(put, rng, width, slots):
+@pytest.mark.parametrize(("width", "slots"), [(1, 1), (100, 10), (101, 10), (300, 40)])
+def test_row_kernels(put, rng, width, slots, monkeypatch):
     from cbowkit.backend import cupy_kernels
 
+    monkeypatch.setattr(cupy_kernels, "_HOT", 4)  # so that the table has both kinds of row
+    cupy_kernels._row_kernels.cache_clear()
     check_row_primitives(cupy_kernels, put, rng, width, slots)
+    cupy_kernels._row_kernels.cache_clear()
 
 
 def test_a_read_only_table_is_not_written():

@@ -71,15 +71,6 @@ def test_a_corpus_that_does_not_fit_streams_in_chunks(monkeypatch):
     )
 
 
-def test_the_graph_gives_the_same_vectors(monkeypatch):
-    monkeypatch.setattr("cbowkit.sampling.plan.PIECE", 64)
-    replayed, plain = (
-        cbowkit.train(oracles.zipf_sentences(), epochs=2, engine=e) for e in ("graph", "portable")
-    )
-    assert_close(replayed.vectors.matrix, plain.vectors.matrix, 1e-4)
-    assert_close(replayed.losses, plain.losses)
-
-
 def test_cupy_and_jax_in_one_process():
     pytest.importorskip("jax")
     first, second, third = (

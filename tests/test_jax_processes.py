@@ -40,7 +40,7 @@ from cbowkit.engines import portable
 
 def spy(*arguments):
     global text, shards
-    text = jax.jit(real, static_argnums=(4, 5)).lower(*arguments).compile().as_text()
+    text = jax.jit(real, static_argnums=4).lower(*arguments).compile().as_text()
     shards = {{s.data.shape for table in arguments[0] for s in table.addressable_shards}}
     portable.train_batches = real
     return real(*arguments)

@@ -19,22 +19,19 @@ def rows_per_word(corpus):
 
 
 def training(path):
-    block = cupy.empty(2**30, cupy.uint8)
-    bandwidth = 2 * block.nbytes / seconds(block.copy)
+    source, block = cupy.ones((2, 2**30), cupy.float32)
+    copy = functools.partial(block.data.copy_from_device_async, source.data, block.nbytes)
+    bandwidth = 2 * block.nbytes / seconds(lambda: copy() or block)
     print(f"\nA device copy moves {bandwidth / 1e12:.2f} TB/s, read and written.")
     text, large = cbowkit.Corpus(path), cbowkit.Corpus(million_words())
     header("backend", "words", "dimensions", "batch", "M words/s", "at copy speed")
     for corpus, size in ((text, 128), (text, 300), (large, 128)):
         # A row is read to score, and read and written to update.
         floor = bandwidth / (rows_per_word(corpus) * 3 * 4 * size)
-        for name, engine in (("cupy", "auto"), ("cupy", "graph"), ("jax", "auto")):
-            time, model = epoch_seconds(
-                corpus, **SETTINGS | {"vector_size": size}, backend=name, engine=engine
-            )
+        for name in BACKENDS:
+            time, model = epoch_seconds(corpus, **SETTINGS | {"vector_size": size}, backend=name)
             sizes = f"{len(model.keys):,}", size, f"{model.settings.batch_size:,}"
-            row(
-                f"{name}, {engine}", *sizes, f"{len(corpus) / time / 1e6:.0f}", f"{floor / 1e6:.0f}"
-            )
+            row(name, *sizes, f"{len(corpus) / time / 1e6:.0f}", f"{floor / 1e6:.0f}")
             cupy.get_default_memory_pool().free_all_blocks()
 
     header("backend", "seconds from file to vectors", *SCORES)

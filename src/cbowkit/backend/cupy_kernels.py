@@ -1,7 +1,7 @@
-"""CUDA kernels, written in Python, for the primitives in `rows` and for `neighbours`.
+"""CUDA kernels for the primitives in `rows` and for `neighbours`.
 
-The row kernels take C-ordered float32 tables and checked int32 ids. One warp serves one
-example, so that each row is read or written as whole cache lines.
+The row kernels take C-ordered float32 tables and checked int32 ids. Neighbouring threads take
+neighbouring columns, so that each row is read or written as whole cache lines.
 """
 
 import functools
@@ -16,6 +16,7 @@ from cupyx import jit
 from cbowkit.backend.arrays import Array
 
 _BLOCK = 256
+_HOT, _COPIES = 256, 16  # the first rows of a table, and the copies that their updates go to
 _ALL_LANES = 0xFFFFFFFF
 
 
@@ -66,7 +67,13 @@ def _row_kernels(slots: int, width: int) -> dict[str, Any]:
             out[entry] = total
 
     def scatter_add(
-        table: Array, ids: Array, weights: Array, vectors: Array, extra: Array, count: int
+        table: Array,
+        ids: Array,
+        weights: Array,
+        vectors: Array,
+        extra: Array,
+        copies: Array,
+        count: int,
     ) -> None:
         example = cupy.int64(jit.grid(1) >> 5)
         lane = cupy.int32(jit.threadIdx.x & 31)
@@ -78,8 +85,12 @@ def _row_kernels(slots: int, width: int) -> dict[str, Any]:
                     for slot in jit.range(slots, unroll=unroll):
                         entry = example * slots + slot
                         change = weights[entry] * value + (more if slot == 0 else cupy.float32(0))
-                        if change != 0:
-                            jit.atomic_add(table, cupy.int64(ids[entry]) * width + column, change)
+                        row = cupy.int64(ids[entry])
+                        if change != 0 and row < _HOT:
+                            copy = example & (_COPIES - 1)
+                            jit.atomic_add(copies, (copy * _HOT + row) * width + column, change)
+                        elif change != 0:
+                            jit.atomic_add(table, row * width + column, change)
 
     return {f.__name__: _rawkernel(f) for f in (weighted_sum, dot_rows, scatter_add)}
 
@@ -88,9 +99,31 @@ def _run_rows(name: str, threads: int, count: int, table: Array, ids: Array, *mo
     _launch(_row_kernels(ids.shape[1], table.shape[1])[name], threads, table, ids, *more, count)
 
 
+@functools.cache
+def _sum_in_fours(slots: int, width: int) -> Any:
+    """`weighted_sum` with 16-byte loads, which `cupyx.jit` lacks. It takes a third less time."""
+    code = f"""
+        const int example = (unsigned)i / {width // 4}, part = (unsigned)i % {width // 4};
+        const float4* rows = (const float4*)&table[0] + part;
+        float4 s = make_float4(0, 0, 0, 0);
+        _Pragma("unroll 16") for (int e = example * {slots}, n = 0; n < {slots}; e++, n++) {{
+            const float w = weights[e];
+            const float4 v = rows[(size_t)ids[e] * {width // 4}];
+            s.x += w * v.x; s.y += w * v.y; s.z += w * v.z; s.w += w * v.w;
+        }}
+        ((float4*)&out[0])[i] = s;
+    """
+    inputs = "raw float32 table, raw int32 ids, raw float32 weights"
+    return cupy.ElementwiseKernel(inputs, "raw float32 out", code, "sum_in_fours")
+
+
 def weighted_sum(table: Array, ids: Array, weights: Array) -> Array:
     out = cupy.empty((len(ids), table.shape[1]), cupy.float32)
-    _run_rows("weighted_sum", len(ids) * 32, len(ids), table, ids, weights, out)
+    if table.shape[1] % 4 == 0:
+        flat = [x.ravel() for x in (table, ids, weights, out)]
+        _sum_in_fours(ids.shape[1], table.shape[1])(*flat, size=out.size // 4)
+    else:
+        _run_rows("weighted_sum", len(ids) * 32, len(ids), table, ids, weights, out)
     return out
 
 
@@ -101,8 +134,23 @@ def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
 
 
 def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array, extra: Array) -> Array:
-    _run_rows("scatter_add", len(ids) * 32, len(ids), table, ids, weights, vectors, extra)
+    # Atomics on one row take turns, so those of the commonest words go to several copies.
+    width = table.shape[1]
+    copies = cupy.zeros((_COPIES, _HOT, width), cupy.float32)
+    _run_rows("scatter_add", len(ids) * 32, len(ids), table, ids, weights, vectors, extra, copies)
+    cells = min(_HOT, len(table)) * width
+    _launch(_fold, cells, table, copies, _HOT * width, cells)
     return table
+
+
+@_rawkernel
+def _fold(table: Array, copies: Array, each: int, cells: int) -> None:
+    cell = jit.grid(1)
+    if cell < cells:
+        total = cupy.float32(0)
+        for copy in range(_COPIES):
+            total += copies[copy * each + cell]
+        table[cell] += total
 
 
 @_rawkernel

@@ -28,6 +28,10 @@ def neighbours(sequence: Array, window: int) -> Array:
         from cbowkit.backend import cupy_kernels
 
         return cupy_kernels.neighbours(sequence, window, shape)
+    if is_jax(sequence):  # XLA fuses this gather into one pass, and a stack into a slower one
+        slots = xp.arange(2 * window, dtype=xp.int32)
+        places = xp.arange(count, dtype=xp.int32)[:, None] + slots + (slots >= window)
+        return sequence.at[..., places].get(mode="promise_in_bounds", wrap_negative_indices=False)
     offsets = [j for j in range(2 * window + 1) if j != window]
     return xp.stack([sequence[..., j : j + count] for j in offsets], axis=-1)
 

@@ -78,7 +78,7 @@ def train(
     seed: Annotated[int, Option(help="The same seed gives the same vectors.")] = 1,
     workers: Workers = None,
     backend: Backend = "auto",
-    engine: Annotated[str, Option(help="auto, portable (no kernels) or graph (CuPy).")] = "auto",
+    engine: Annotated[str, Option(help="auto, or portable for no kernels.")] = "auto",
     tokenizer: Tokenizer = None,
     encoding: Encoding = None,
     normalize: Normalize = None,

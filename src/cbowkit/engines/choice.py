@@ -22,7 +22,7 @@ class Hardware:
     """Where and how a run computes. None of it changes the result beyond rounding."""
 
     anchor: Array  # an empty array of the backend and device that the results will have
-    kind: str
+    portable: bool
     workers: int
     devices: list[Any] | None
 
@@ -35,8 +35,8 @@ class Hardware:
         workers: int | None,
         devices: Any = None,
     ) -> Self:
-        if engine not in ("auto", "portable", "graph"):
-            raise ValueError(f"engine must be 'auto', 'portable' or 'graph', got {engine!r}")
+        if engine not in ("auto", "portable"):
+            raise ValueError(f"engine must be 'auto' or 'portable', got {engine!r}")
         if devices is None:
             anchor = anchor_for(backend, source)
         elif backend in ("auto", "jax") or getattr(backend, "__name__", "") == "jax.numpy":
@@ -45,27 +45,22 @@ class Hardware:
             devices, anchor = device_list(devices)
         else:
             raise ValueError(f"devices= needs the jax backend, not {backend!r}")
-        if engine == "graph" and not is_cupy(anchor):
-            raise ValueError("engine='graph' needs the cupy backend")
-        return cls(anchor, engine, thread_count(workers), devices)
+        return cls(anchor, engine == "portable", thread_count(workers), devices)
 
     @property
     def is_gpu(self) -> bool:
         return not is_on_cpu(self.anchor)
 
     def engine(self, plan: Plan, start: Start, decay: float) -> Engine:
-        portable = self.kind == "portable"
-        if self.devices is not None or (is_jax(self.anchor) and (portable or self.is_gpu)):
+        if self.devices is not None or (is_jax(self.anchor) and (self.portable or self.is_gpu)):
             from cbowkit.engines.sharded import JaxEngine
 
             return JaxEngine(plan, start, decay, self.devices or list(self.anchor.devices()))
-        if is_cupy(self.anchor) and not portable:
-            from cbowkit.engines.cuda import CudaEngine, GraphEngine
+        if is_cupy(self.anchor) and not self.portable:
+            from cbowkit.engines.cuda import CudaEngine
 
-            return (GraphEngine if self.kind == "graph" else CudaEngine)(
-                plan, start, decay, self.anchor
-            )
-        if portable:
+            return CudaEngine(plan, start, decay, self.anchor)
+        if self.portable:
             from cbowkit.engines.portable import PortableEngine
 
             return PortableEngine(plan, start, decay, self.anchor)

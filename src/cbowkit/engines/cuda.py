@@ -1,4 +1,4 @@
-"""The portable step on CuPy, with kernels for its row primitives."""
+"""The portable step on CuPy, with kernels for its row primitives, replayed as a CUDA graph."""
 
 import numpy as np
 
@@ -10,12 +10,6 @@ from cbowkit.sampling.plan import Chunk
 
 
 class CudaEngine(PortableEngine):
-    _rows = cupy_kernels
-
-
-class GraphEngine(CudaEngine):
-    """The same, replayed as a CUDA graph."""
-
     _replay: Replay | None = None
 
     def run(self, first: int, rates: np.ndarray) -> Array:
@@ -23,7 +17,7 @@ class GraphEngine(CudaEngine):
             self._knobs = self._controls(first, rates)
             self._recorded = self._stream
             arguments = self._weights, self._stream, self._sampler.noise, self._knobs, self._shape
-            self._replay = Replay(lambda: train_batches(*arguments, self._rows)[1])
+            self._replay = Replay(lambda: train_batches(*arguments, cupy_kernels)[1])
         self._knobs[...] = self._controls(first, rates)
         return self._replay()
 

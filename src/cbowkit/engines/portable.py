@@ -34,7 +34,6 @@ def train_batches(
 
 class PortableEngine(Engine):
     _shards = 1
-    _rows: ModuleType = portable_rows
 
     def __init__(self, plan: Plan, start: Start, decay: float, anchor: Array) -> None:
         self._shape, self._decay, self._anchor = plan.shape, decay, anchor
@@ -71,7 +70,6 @@ class PortableEngine(Engine):
                 self._sampler.noise,
                 self._controls(first, rates),
                 self._shape,
-                self._rows,
             )
         return totals
 
