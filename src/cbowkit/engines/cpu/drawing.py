@@ -6,8 +6,8 @@ import numpy as np
 from numpy import float32, int32, int64, uint32, uint64
 
 from cbowkit.engines.cpu.buffers import Drawn, Scratch, Sizes
-from cbowkit.engines.cpu.machine import entry, inner
-from cbowkit.engines.cpu.passes import tile_of
+from cbowkit.engines.cpu.machine import LANES, entry, inner, prefetch, prefetch_part
+from cbowkit.engines.cpu.passes import fetch_tile, tile_of
 from cbowkit.sampling.hashing import MULTIPLIERS
 from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.plan import SHARING
@@ -91,17 +91,19 @@ def draw_batch(
 ) -> None:
     """Fill `slot` of `drawn` with a batch, and `own.counts` with each entry's hits."""
     for number in range(n.tiles):
-        start = stream.tile_starts[min(batch * n.tiles + number, len(stream.tile_starts) - 1)]
+        turn, last = batch * n.tiles + number, len(stream.tile_starts) - 1
+        start, later = stream.tile_starts[min(turn, last)], stream.tile_starts[min(turn + 1, last)]
+        prefetch_part(stream.words[later:], 0, n.places + LANES, False)
+        prefetch_part(stream.sentences[later:], 0, n.places + LANES, False)
+        fetch_tile(n, drawn, (slot + n.threads) % len(drawn.rows), number, True)
         tile, words = tile_of(n, drawn, slot, number), stream.words[start:]
         left, right, targets, negatives = tile.left, tile.right, tile.targets, tile.negatives
-        _draw_windows(n, stream, start, own.radius, left, right)
+        _draw_windows(n, stream, start, own.lanes[0], left, right)
         origin = start // n.tile * n.negatives
         _draw_negatives(noise, shift, stream.negative_key, origin, negatives[: n.negatives])
 
-        covered, real = (
-            own.counts[number * n.places :],
-            own.counts[n.first_target + number * n.targets :],
-        )
+        covered = own.counts[number * n.entries :]
+        real, shared = covered[n.places :], covered[n.places + n.targets :]
         for place in range(n.places):
             tile.places[place], covered[place] = words[place], 0
         middle, itself = words[n.window :], covered[n.window :]
@@ -117,60 +119,48 @@ def draw_batch(
                 late[t] += right[t] >= int32(away)
 
         # A negative counts for each of its targets that is real, and is another word.
-        shared = own.counts[n.first_negative + number * n.negatives :]
         for which in range(n.sets):
             for k in range(n.negative):
                 i, against = uint64(which * n.negative + k), tile.signs[(1 + k) * n.targets :]
-                row, count = int32(negatives[i] + n.vocab_size), 0
+                row, count = uint32(negatives[i] + n.vocab_size), 0
                 for user in range(SHARING):
                     at = uint64(which + user * n.sets)
                     counts = real[at] & (row != targets[at])
                     against[at], count = -counts, count + counts
                 negatives[i], shared[i] = row, count
+        for entry_row in tile.places[: n.entries]:
+            prefetch((0,), own.firsts, entry_row // LANES)
 
 
 @inner
 def damp(
-    n: Sizes, drawn: Drawn, own: Scratch, slot: int, floor: int, rate: float, cap: float
+    n: Sizes, drawn: Drawn, own: Scratch, slot: int, floor: int, rate: float, decay: float, cap: float
 ) -> int:
-    """Set the rates and the order of a drawn batch's entries. Returns the next `floor`.
+    """Set the rates and keeps of a drawn batch's entries. Returns the next `floor`.
 
-    Values of `own.hits` up to `floor` are left from other batches, and stand for zero.
+    Marks in `own.firsts` up to `floor` are left from other batches.
     """
-    rows, rates, hits, counts = drawn.rows[slot], drawn.rates[slot], own.hits, own.counts
-    for i in range(n.entries):
-        row = uint32(rows[i])
-        hits[row] = max(hits[row], int32(floor)) + counts[i]
-    for i in range(n.entries):
-        rates[i] = int32(hits[uint32(rows[i])] - floor)
-    for i in range(n.entries):
-        rates[i] = float32(cap) / max(rates[i], float32(cap)) * float32(rate)
-    _sort_by_owner(n, rows, counts, drawn.order[slot], drawn.bounds[slot])
-    return floor + n.tiles * n.targets * (2 * n.window + n.negative + 1)
-
-
-@inner
-def _sort_by_owner(
-    n: Sizes, rows: np.ndarray, counts: np.ndarray, order: np.ndarray, bounds: np.ndarray
-) -> None:
-    """A stable counting sort. Entries with no hits go last. Uses up `counts`."""
-    if n.teams == 1:
-        size = bounds[0] = 0
-        for kind in range(2):
-            for i in range(kind * n.first_negative, n.entries if kind else n.first_negative):
-                order[uint64(size)] = i
-                size += counts[uint64(i)] > 0
-            bounds[kind + 1] = size
-        return
-    for i in range(n.entries):
-        owner = uint32(uint32(rows[i] * 40503) & 0xFFFF) * n.teams >> 16
-        counts[i] = 2 * owner + (i >= n.first_negative) if counts[i] > 0 else 2 * n.teams
-    bounds[:] = 0
-    for i in range(n.entries):
-        bounds[uint32(counts[i])] += 1
-    for i in range(2 * n.teams):
-        bounds[i + 1] += bounds[i]
-    for i in range(n.entries - 1, -1, -1):
-        kind = uint32(counts[uint64(i)])
-        bounds[kind] -= 1
-        order[uint32(bounds[kind])] = i
+    rows, rates, keeps = drawn.rows[slot], drawn.rates[slot], drawn.keeps[slot]
+    first, counts, hits, fades = own.first, own.counts, own.hits, own.fades
+    size = n.tiles * n.entries
+    top = floor + size
+    for i in range(size):
+        hits[i] = fades[i] = 0
+    for i in range(size):
+        mark = own.firsts[rows[i]] = max(own.firsts[rows[i]], int32(top - i))
+        first[i] = top - mark
+    for i in range(size):
+        hits[first[i]] += counts[i]
+    for tile in range(n.tiles):
+        at = tile * n.entries
+        real, inputs, outputs = counts[at + n.places :], first[at + n.window :], first[at + n.places :]
+        for t in range(n.targets):
+            fades[inputs[t]] += real[t]
+            fades[outputs[t]] += real[t]
+    for i in range(size):
+        rates[i] = hits[first[i]]
+    for i in range(size):
+        damped = float32(cap) / max(rates[i], float32(cap)) * float32(rate)
+        keeps[i] = float32(1) - float32(decay) * damped * float32(fades[i])
+        rates[i] = damped if counts[i] else float32(0)
+    return top

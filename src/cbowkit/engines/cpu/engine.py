@@ -26,11 +26,10 @@ class CpuEngine(Engine):
         self._sizes = n = buffers.choose_sizes(
             plan.shape, start.vocab_size, start.vector_size, workers
         )
-        floats = _FLOATS_PER_CALL * (n.members * n.teams // 4 + 1)
-        countable = 2**30 // (plan.shape.batch_size * plan.shape.width)  # by `damp`, in one call
-        self.batches_per_call = min(floats // (n.entries * (start.vector_size + 32)) + 1, countable)
-        width = len(n.lanes) * LANES
-        floats = (2 * n.vocab_size + n.first_negative) * n.groups * width
+        entries, width = n.tiles * n.entries, len(n.lanes) * LANES
+        floats = _FLOATS_PER_CALL * (n.threads // 4 + 1)
+        self.batches_per_call = floats // (entries * (start.vector_size + 32)) + 1
+        floats = (2 * n.vocab_size + n.tiles * (n.places + n.targets)) * n.groups * width
         require_memory(4 * floats, plan.ids, start.description, start.REMEDY)
         self._drawn, self._columns, self._scratch = buffers.allocate(n)
         self._tables = self._columns.table.reshape(n.groups, 2, n.vocab_size, width)
@@ -67,7 +66,7 @@ class CpuEngine(Engine):
 
     def run(self, first: int, rates: np.ndarray) -> Array:
         n, noise, threads = self._sizes, self._plan.noise, len(self._scratch)
-        totals = np.zeros((n.tiles, len(rates), 2))
+        totals = np.zeros((len(rates), 2))
         signals = np.zeros(threads * kernel.SIGNALS, np.int64)
         limits = self._decay, step.hit_cap(self._plan.shape.batch_size), step.NORM_CAP
         call = kernel.Call(self._stream, noise, noise.shift, first, rates, *limits, totals, signals)
@@ -88,7 +87,7 @@ class CpuEngine(Engine):
                 other.result()
         finally:  # after Ctrl-C, let go of threads that wait for one that never started
             signals[kernel.ABANDONED] = 1
-        return totals.sum(axis=0)
+        return totals
 
     def weights(self) -> Weights:
         size, width = self._vector_size, self._tables.shape[-1]

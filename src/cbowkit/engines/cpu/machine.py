@@ -105,14 +105,33 @@ def store(_: Any, array: Any, index: Any, row: Any) -> Any:
     return _emit(types.void, [array, types.intp, row], emit)
 
 
-@intrinsic
-def prefetch(_: Any, lanes: Any, array: Any, index: Any) -> Any:
-    def emit(builder: Any, _: Any, data: Any, index: Any) -> None:
-        for place in _item(builder, data, index, len(lanes)):
-            address = builder.bitcast(place, cgutils.voidptr_t)
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+def _prefetcher(to_write: bool) -> Any:
+    @intrinsic
+    def fetch(_: Any, lanes: Any, array: Any, index: Any) -> Any:
+        def emit(builder: Any, _: Any, data: Any, index: Any) -> None:
+            floats = builder.bitcast(data, _F32.as_pointer())  # so a vector is a cache line
+            for place in _item(builder, floats, index, len(lanes)):
+                address = builder.bitcast(place, cgutils.voidptr_t)
+                hints = _I32(int(to_write)), _I32(3), _I32(1)
+                _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
-    return _emit(types.void, [lanes, array, types.intp], emit)
+        return _emit(types.void, [lanes, array, types.intp], emit)
+
+    return fetch
+
+
+prefetch, _prefetch_to_write = _prefetcher(to_write=False), _prefetcher(to_write=True)
+
+
+@inner(forceinline=True)
+def prefetch_part(array: Any, number: int, size: int, to_write: bool) -> None:
+    """Ask for part `number` of an array seen as parts of `size` elements."""
+    size *= array.itemsize
+    for line in range(number * size >> 6, ((number + 1) * size + 63) >> 6):
+        if to_write:
+            _prefetch_to_write((0,), array, line)
+        else:
+            prefetch((0,), array, line)
 
 
 @intrinsic

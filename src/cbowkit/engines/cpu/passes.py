@@ -7,7 +7,7 @@ bits do not depend on how the work is split.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import float32, int32, uint32, uint64
+from numpy import float32, int32, int64, uint32, uint64
 
 from cbowkit.engines.cpu.buffers import AHEAD, Columns, Drawn, Scratch, Sizes
 from cbowkit.engines.cpu.machine import (
@@ -18,6 +18,7 @@ from cbowkit.engines.cpu.machine import (
     multiply_add,
     power_of_two,
     prefetch,
+    prefetch_part,
     store,
     store_whole_parts,
     sum_items,
@@ -42,78 +43,80 @@ class Tile(NamedTuple):
 
 @inner(forceinline=True)
 def tile_of(n: Sizes, drawn: Drawn, slot: int, tile: int) -> Tile:
-    rows, at = drawn.rows[slot], tile * n.targets
-    places, targets = rows[tile * n.places :], rows[n.first_target + at :]
-    negatives, signs = rows[n.first_negative + tile * n.negatives :], drawn.signs[slot, tile]
-    return Tile(
-        tile, places, targets, negatives, drawn.left[slot][at:], drawn.right[slot][at:], signs
-    )
+    rows, at = drawn.rows[slot][tile * n.entries :], tile * n.targets
+    left, right = drawn.left[slot][at:], drawn.right[slot][at:]
+    negatives, signs = rows[n.places + n.targets :], drawn.signs[slot][tile * n.scores :]
+    return Tile(tile, rows, rows[n.places :], negatives, left, right, signs)
 
 
-@inner
-def score(n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: Scratch) -> None:
+@inner(forceinline=True)
+def fetch_tile(n: Sizes, drawn: Drawn, slot: int, tile: int, to_write: bool) -> None:
+    """Ask for a tile, which another core may hold."""
+    prefetch_part(drawn.rows[slot], tile, n.entries, to_write)
+    prefetch_part(drawn.rates[slot], tile, n.entries, to_write)
+    prefetch_part(drawn.keeps[slot], tile, n.entries, to_write)
+    prefetch_part(drawn.left[slot], tile, n.targets, to_write)
+    prefetch_part(drawn.right[slot], tile, n.targets, to_write)
+    prefetch_part(drawn.signs[slot], tile, n.scores, to_write)
+
+
+@inner(forceinline=True)
+def score(
+    n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: Scratch, partial: Any
+) -> None:
     """Store the hidden vectors, and this group's part of the scores. Prefetches for `later`."""
     lanes, table, running, products = n.lanes, columns.table[group], own.running, own.products
-    sources, hiddens = columns.sources[group], n.first_negative + tile.number * n.targets
-    unit = filled(lanes, _UNIT)
+    sources, unit = columns.sources[group, tile.number], filled(lanes, _UNIT)
 
     # Running sums of the places' rows give each window's sum as a difference.
     total = filled(lanes, 0)
     store(running, 0, total)
-    for place in range(n.places):
-        prefetch(lanes, table, later.places[place])
+    for place in range(2 * n.window):
+        prefetch(lanes, table, later.places[uint64(n.targets + place)])
         total = total + load(lanes, table, tile.places[place])
         store(running, place + 1, total)
-    for t in range(n.targets):
-        left, middle, right = tile.left[t], t + n.window, tile.right[t]
-        before = load(lanes, running, middle) - load(lanes, running, middle - left)
-        after = load(lanes, running, middle + 1 + right) - load(lanes, running, middle + 1)
-        hidden = (before + after) * filled(lanes, float32(1) / float32(max(left + right, 1)))
-        store(sources, hiddens + t, hidden)
-        store_whole_parts(products, t, hidden * unit * load(lanes, table, tile.targets[t]))
-        store_whole_parts(products, n.scores + t, hidden * filled(lanes, _SQUARE_UNIT) * hidden)
-
-    # The other groups' scores of the tile before are needed next, and come from other cores.
-    for other in range(n.groups):
-        for line in range((n.scores + n.targets) // LANES):
-            prefetch((0,), columns.partial[other, max(tile.number - 1, 0)], line)
-    for line in range(n.scores // LANES):
-        prefetch((0,), tile.signs, line)
-
-    for t in range(n.targets // 2):  # two targets that have the same negatives
-        other, first = t + n.targets // 2, (t & (n.sets - 1)) * n.negative
-        one = load(lanes, sources, hiddens + t) * unit
-        two = load(lanes, sources, hiddens + other) * unit
-        prefetch(lanes, table, later.targets[t])
-        prefetch(lanes, table, later.targets[other])
-        for k in range(n.negative):
-            output = load(lanes, table, tile.negatives[uint64(first + k)])
-            store_whole_parts(products, (1 + k) * n.targets + t, one * output)
-            store_whole_parts(products, (1 + k) * n.targets + other, two * output)
-    partial = columns.partial[group, tile.number]
-    for i in range(0, n.scores + n.targets, LANES):
-        sum_items(products, i, partial, i)
+    for block in range(0, n.targets, LANES):
+        for lane in range(LANES):
+            t, middle = uint64(block + lane), block + lane + n.window
+            prefetch(lanes, table, later.places[t])
+            total = total + load(lanes, table, tile.places[uint64(middle + n.window)])
+            store(running, (middle + n.window + 1) & n.ring, total)
+            left, right = int64(tile.left[t]), int64(tile.right[t])
+            hidden = load(lanes, running, (middle + 1 + right) & n.ring)
+            hidden = hidden - load(lanes, running, (middle - left) & n.ring)
+            hidden = hidden - load(lanes, table, tile.places[uint64(middle)])
+            hidden = hidden * filled(lanes, own.inverses[uint64(left + right)])
+            store(sources, n.places + block + lane, hidden)
+            square = hidden * filled(lanes, _SQUARE_UNIT) * hidden
+            store_whole_parts(products, (1 + n.negative) * LANES + lane, square)
+            hidden = hidden * unit
+            store_whole_parts(products, lane, hidden * load(lanes, table, tile.targets[t]))
+            prefetch(lanes, table, later.targets[t])
+            first = (lane & (n.sets - 1)) * n.negative
+            for k in range(n.negative):
+                output = load(lanes, table, tile.negatives[uint64(first + k)])
+                store_whole_parts(products, (1 + k) * LANES + lane, hidden * output)
+        for k in range(n.negative + 2):
+            sum_items(products, k * LANES, partial, k * n.targets + block)
 
 
-@inner(fastmath={"contract"})
-def find_slopes(n: Sizes, tile: Tile, partial: np.ndarray, own: Scratch, norm_cap: float) -> Any:
-    """Sum the groups' scores into `own.slopes` and `own.shrink`, and return the loss.
+@inner(forceinline=True, fastmath={"contract"})
+def find_slopes(n: Sizes, tile: Tile, partial: np.ndarray, own: Scratch) -> Any:
+    """Sum the groups' scores into `own.sums`, find `own.slopes`, and return the loss.
 
     Polynomials give exp and log to float32 accuracy, and let the loop be vectorised.
     """
-    sums, signs, slopes = own.products, tile.signs, own.slopes
+    sums, signs, slopes = own.sums, tile.signs, own.slopes
     for i in range(n.scores + n.targets):
         sums[i] = 0
     for group in range(n.groups):
         part = partial[group, tile.number]
         for i in range(n.scores + n.targets):
             sums[i] += part[i]
-    squares, cap = sums[n.scores :], float32(norm_cap * _SQUARE_UNIT)
-    for t in range(n.targets):
-        own.shrink[t] = cap / max(float32(uint32(squares[t])), cap)
     loss, one = 0, float32(1)
     for i in range(n.scores):
-        margin = signs[i] * float32(sums[i]) * float32(1 / _UNIT)
+        sign = float32(signs[i])
+        margin = sign * float32(sums[i]) * float32(1 / _UNIT)
         x = max(-abs(margin), float32(-30)) * float32(1.442695041)
         whole = np.rint(x)
         small = float32(0)
@@ -123,87 +126,84 @@ def find_slopes(n: Sizes, tile: Tile, partial: np.ndarray, own: Scratch, norm_ca
         s, series = small / (small + float32(2)), float32(0)
         for c in (2 / 11, 2 / 9, 2 / 7, 2 / 5, 2 / 3, 2.0):
             series = series * (s * s) + float32(c)  # log(1 + small) / s
-        term = abs(signs[i]) * (s * series + max(-margin, float32(0)))
-        loss += int32(term * float32(_UNIT / 2) + float32(0.5))
-        slopes[i] = signs[i] * (small if margin > 0 else one) / (one + small)
+        term = abs(sign) * (s * series + max(-margin, float32(0)))
+        sums[i] = int32(term * float32(_UNIT / 2) + float32(0.5))
+        slopes[i] = sign * (small if margin > 0 else one) / (one + small)
+    for i in range(n.scores):
+        loss += sums[i]
     return loss * (2 / _UNIT)
 
 
-@inner
+@inner(forceinline=True)
 def propagate(
-    n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: Scratch, decay: float
+    n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: Scratch, norm_cap: float
 ) -> None:
-    """Store what each place, target and negative adds to its row. Prefetches for `later`."""
+    """Store the gains, and the error of each place. Prefetches for `later`."""
     lanes, table, running, slopes = n.lanes, columns.table[group], own.running, own.slopes
-    sources, base, at = columns.sources[group], tile.number * n.places, tile.number * n.targets
-    gains = columns.gains[group][tile.number * n.scores :]
+    sources, gains = columns.sources[group, tile.number], columns.gains[group, tile.number]
+    squares, cap = own.sums[n.scores :], float32(norm_cap * _SQUARE_UNIT)
+    for t in range(n.targets):
+        gains[t] = cap / max(float32(uint32(squares[t])), cap)
+    for k in range(n.negative, -1, -1):
+        into, source = gains[k * n.targets :], slopes[k * n.targets :]
+        for t in range(n.targets):
+            into[t] = source[t] * gains[t]
 
     # Each error goes in where its window opens and out where it closes, so that running sums,
     # less the place's own error, give the total for each place.
-    total = filled(lanes, 0)
-    for place in range(n.places + 1):
-        store(running, place, total)
+    total = zero = filled(lanes, 0)
+    for j in range(n.targets, n.negatives):
+        prefetch(lanes, table, later.negatives[uint64(j)])
+    for place in range(n.ring + 1):
+        store(running, place, zero)
     for place in range(n.window):
-        store(sources, base + place, total)
-        store(sources, base + n.places - 1 - place, total)
-    for k in range(n.negative + 1):
-        into, source = gains[k * n.targets :], slopes[k * n.targets :]
-        for t in range(n.targets):
-            into[t] = source[t] * own.shrink[t]
-    for lead in range(n.targets // 2):  # two targets that have the same negatives
-        other, first = lead + n.targets // 2, (lead & (n.sets - 1)) * n.negative
-        one = filled(lanes, slopes[lead]) * load(lanes, table, tile.targets[lead])
-        two = filled(lanes, slopes[uint64(other)]) * load(lanes, table, tile.targets[uint64(other)])
-        for j in range(lead, n.negatives, n.targets // 2):
-            prefetch(lanes, table, later.negatives[uint64(j)])
+        store(sources, place, zero)
+        store(sources, n.places - 1 - place, zero)
+    for t in range(n.targets):
+        prefetch(lanes, table, later.negatives[uint64(min(t, n.negatives - 1))])
+        error = filled(lanes, slopes[t]) * load(lanes, table, tile.targets[t])
+        first = (t & (n.sets - 1)) * n.negative
         for k in range(n.negative):
-            output, past = (
-                load(lanes, table, tile.negatives[uint64(first + k)]),
-                (1 + k) * n.targets,
-            )
-            one = multiply_add(filled(lanes, slopes[uint64(past + lead)]), output, one)
-            two = multiply_add(filled(lanes, slopes[uint64(past + other)]), output, two)
-        for t, error in ((lead, one), (other, two)):
-            i, middle = uint64(t), t + n.window
-            opens, closes = middle - tile.left[i], middle + 1 + tile.right[i]
-            store(running, opens, load(lanes, running, opens) + error)
-            store(running, closes, load(lanes, running, closes) - error)
-            fade = filled(lanes, float32(decay) * tile.signs[i])
-            as_input = load(lanes, table, tile.places[uint64(middle)])
-            store(sources, base + middle, multiply_add(fade, as_input, error))
-            hidden = load(lanes, sources, n.first_negative + at + t)
-            pull = filled(lanes, gains[i]) * hidden - fade * load(lanes, table, tile.targets[i])
-            store(sources, n.first_target + at + t, pull)
-    for place in range(n.places):
-        total = total + load(lanes, running, place)
-        store(sources, base + place, total - load(lanes, sources, base + place))
+            slope = filled(lanes, slopes[uint64((1 + k) * n.targets + t)])
+            error = multiply_add(slope, load(lanes, table, tile.negatives[uint64(first + k)]), error)
+        middle = t + n.window
+        opens, closes = (middle - tile.left[t]) & n.ring, (middle + 1 + tile.right[t]) & n.ring
+        store(running, opens, load(lanes, running, opens) + error)
+        store(running, closes, load(lanes, running, closes) - error)
+        store(sources, middle, error)
+        total = total + load(lanes, running, t & n.ring)
+        store(running, t & n.ring, zero)
+        store(sources, t, total - load(lanes, sources, t))
+    for place in range(n.targets, n.places):
+        total = total + load(lanes, running, place & n.ring)
+        store(sources, place, total - load(lanes, sources, place))
 
 
-@inner
-def update(
-    n: Sizes, drawn: Drawn, slot: int, columns: Columns, group: int, own: Scratch, owner: int
-) -> None:
-    """Add the batch's updates to one owner's rows."""
-    lanes, table, sources = n.lanes, columns.table[group], columns.sources[group]
-    rows, rates, order = drawn.rows[slot], drawn.rates[slot], drawn.order[slot]
-    gains, bounds = columns.gains[group], drawn.bounds[slot][2 * owner :]
-    for j in range(bounds[0], bounds[1]):
-        i, later = order[uint64(j)], order[uint64(j + AHEAD)]
-        prefetch(lanes, table, rows[later])
-        prefetch(lanes, sources, later)
-        gain, row = filled(lanes, rates[i]), rows[i]
-        store(table, row, multiply_add(gain, load(lanes, sources, i), load(lanes, table, row)))
-    for j in range(bounds[1], bounds[2]):
-        prefetch(lanes, table, rows[order[uint64(j + AHEAD)]])
-        i = order[uint64(j)]
-        number = uint64(i - n.first_negative)
-        hidden, gain_at = n.first_negative + own.first_user[number], own.first_score[number]
-        total = filled(lanes, 0)
-        for user in range(SHARING):
-            gain = filled(lanes, gains[uint64(gain_at + user * n.sets)])
-            total = multiply_add(gain, load(lanes, sources, hidden + user * n.sets), total)
-        store(
-            table,
-            rows[i],
-            multiply_add(filled(lanes, rates[i]), total, load(lanes, table, rows[i])),
-        )
+@inner(forceinline=True)
+def _add(n: Sizes, drawn: Drawn, slot: int, table: np.ndarray, entry: int, change: Any) -> None:
+    i, lanes, rows = uint64(entry), n.lanes, drawn.rows[slot]
+    prefetch(lanes, table, rows[uint64(entry + AHEAD)])
+    kept = filled(lanes, drawn.keeps[slot][i]) * load(lanes, table, rows[i])
+    store(table, rows[i], multiply_add(filled(lanes, drawn.rates[slot][i]), change, kept))
+
+
+@inner(forceinline=True)
+def update(n: Sizes, drawn: Drawn, slot: int, columns: Columns, group: int) -> None:
+    """Add the batch's updates to the rows."""
+    lanes, table = n.lanes, columns.table[group]
+    for tile in range(n.tiles):
+        sources, gains, at = columns.sources[group, tile], columns.gains[group, tile], tile * n.entries
+        for place in range(n.places):
+            _add(n, drawn, slot, table, at + place, load(lanes, sources, place))
+        for t in range(n.targets):
+            change = filled(lanes, gains[t]) * load(lanes, sources, n.places + t)
+            _add(n, drawn, slot, table, at + n.places + t, change)
+        at += n.places + n.targets
+        for which in range(n.sets):
+            for k in range(n.negative):
+                change = filled(lanes, 0)
+                for user in range(SHARING):
+                    t = which + user * n.sets
+                    gain = filled(lanes, gains[uint64((1 + k) * n.targets + t)])
+                    change = multiply_add(gain, load(lanes, sources, n.places + t), change)
+                _add(n, drawn, slot, table, at + which * n.negative + k, change)
