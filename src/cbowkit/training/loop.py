@@ -75,7 +75,7 @@ class Loop:
         at = self._position
         self._expect((totals[:, 0] <= 4 * self._untrained * (totals[:, 1] + 64)).all())
         # One batch at a time, so that the sum does not depend on where a run was interrupted.
-        at.loss, at.examples = np.cumsum([(at.loss, at.examples), *totals], axis=0)[-1].tolist()
+        at.loss, at.examples = np.vstack([(at.loss, at.examples), totals]).cumsum(0)[-1].tolist()
 
     def weights(self) -> Weights:
         weights = self.engine.weights()

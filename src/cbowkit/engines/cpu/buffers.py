@@ -9,6 +9,8 @@ from cbowkit.engines.cpu.machine import LANES, MAX_VECTORS
 from cbowkit.sampling.plan import Shape
 
 AHEAD = 8  # entries between a prefetch and its update
+RUN = 5  # negatives that an unrolled loop takes at once, where their number is a multiple
+_PAGE = 4096
 
 
 class Sizes(NamedTuple):
@@ -16,6 +18,7 @@ class Sizes(NamedTuple):
     row that it touches: its places, then its targets, then its negatives."""
 
     lanes: tuple[int, ...]  # as long as a group's part of a row has vectors
+    run: tuple[int, ...]  # as long as `RUN`, or 1
     groups: int  # of columns
     threads: int
     vocab_size: int
@@ -60,7 +63,7 @@ class Scratch(NamedTuple):
     counts: np.ndarray  # each entry's hits
     hits: np.ndarray  # each row's hits, at its first entry
     fades: np.ndarray  # the same, counting only hits as a target
-    lanes: np.ndarray  # integers for each target of a tile
+    radius: np.ndarray  # of each target of a tile
     inverses: np.ndarray  # one over each size that a context can have
     running: np.ndarray  # a ring of rows, longer than a window
     products: np.ndarray  # 16 integers for each sum that 16 targets have in `partial`
@@ -83,6 +86,7 @@ def choose_sizes(shape: Shape, vocab_size: int, vector_size: int, workers: int) 
     groups = _groups(vectors, workers)
     return Sizes(
         lanes=(0,) * math.ceil(vectors / groups),
+        run=(0,) * (1 if shape.negative % RUN else RUN),
         groups=groups,
         threads=min(groups, workers),
         vocab_size=vocab_size,
@@ -101,11 +105,15 @@ def choose_sizes(shape: Shape, vocab_size: int, vector_size: int, workers: int) 
 
 
 def _zeros(dtype: type, *shape: int) -> np.ndarray:
-    """Zeros, with the last axis lengthened to whole cache lines, and aligned to them."""
+    """Zeros, with the last axis lengthened to whole cache lines, and aligned to them.
+
+    They share no page with another array, which a core's prefetcher would take from its owner.
+    """
     size = np.dtype(dtype).itemsize
     shape = (*shape[:-1], math.ceil(shape[-1] * size / 64) * 64 // size)
-    memory: np.ndarray = np.zeros(math.prod(shape) + 64, dtype)
-    return memory[-memory.ctypes.data % 64 // size :][: math.prod(shape)].reshape(shape)
+    memory: np.ndarray = np.zeros(math.prod(shape) * size + 2 * _PAGE + 64, np.uint8)
+    aligned = memory[_PAGE + -memory.ctypes.data % 64 :]
+    return aligned[: math.prod(shape) * size].view(dtype).reshape(shape)
 
 
 def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
@@ -132,7 +140,7 @@ def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
             counts=_zeros(np.int32, entries),
             hits=_zeros(np.int32, entries),
             fades=_zeros(np.int32, entries),
-            lanes=_zeros(np.int32, 3, n.targets + 4 * n.window),
+            radius=_zeros(np.int32, n.targets),
             inverses=1 / np.arange(2 * n.window + 1, dtype=np.float32).clip(1),
             running=_zeros(np.float32, (n.ring + 1) * width),
             products=_zeros(np.int32, (n.negative + 2) * LANES * LANES),

@@ -98,7 +98,7 @@ def draw_batch(
         fetch_tile(n, drawn, (slot + n.threads) % len(drawn.rows), number, True)
         tile, words = tile_of(n, drawn, slot, number), stream.words[start:]
         left, right, targets, negatives = tile.left, tile.right, tile.targets, tile.negatives
-        _draw_windows(n, stream, start, own.lanes[0], left, right)
+        _draw_windows(n, stream, start, own.radius, left, right)
         origin = start // n.tile * n.negatives
         _draw_negatives(noise, shift, stream.negative_key, origin, negatives[: n.negatives])
 
@@ -134,7 +134,14 @@ def draw_batch(
 
 @inner
 def damp(
-    n: Sizes, drawn: Drawn, own: Scratch, slot: int, floor: int, rate: float, decay: float, cap: float
+    n: Sizes,
+    drawn: Drawn,
+    own: Scratch,
+    slot: int,
+    floor: int,
+    rate: float,
+    decay: float,
+    cap: float,
 ) -> int:
     """Set the rates and keeps of a drawn batch's entries. Returns the next `floor`.
 
@@ -153,7 +160,11 @@ def damp(
         hits[first[i]] += counts[i]
     for tile in range(n.tiles):
         at = tile * n.entries
-        real, inputs, outputs = counts[at + n.places :], first[at + n.window :], first[at + n.places :]
+        real, inputs, outputs = (
+            counts[at + n.places :],
+            first[at + n.window :],
+            first[at + n.places :],
+        )
         for t in range(n.targets):
             fades[inputs[t]] += real[t]
             fades[outputs[t]] += real[t]

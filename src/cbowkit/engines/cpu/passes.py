@@ -93,9 +93,10 @@ def score(
             store_whole_parts(products, lane, hidden * load(lanes, table, tile.targets[t]))
             prefetch(lanes, table, later.targets[t])
             first = (lane & (n.sets - 1)) * n.negative
-            for k in range(n.negative):
-                output = load(lanes, table, tile.negatives[uint64(first + k)])
-                store_whole_parts(products, (1 + k) * LANES + lane, hidden * output)
+            for run in range(0, n.negative, len(n.run)):
+                for k in range(run, run + len(n.run)):
+                    output = load(lanes, table, tile.negatives[uint64(first + k)])
+                    store_whole_parts(products, (1 + k) * LANES + lane, hidden * output)
         for k in range(n.negative + 2):
             sum_items(products, k * LANES, partial, k * n.targets + block)
 
@@ -163,9 +164,12 @@ def propagate(
         prefetch(lanes, table, later.negatives[uint64(min(t, n.negatives - 1))])
         error = filled(lanes, slopes[t]) * load(lanes, table, tile.targets[t])
         first = (t & (n.sets - 1)) * n.negative
-        for k in range(n.negative):
-            slope = filled(lanes, slopes[uint64((1 + k) * n.targets + t)])
-            error = multiply_add(slope, load(lanes, table, tile.negatives[uint64(first + k)]), error)
+        for run in range(0, n.negative, len(n.run)):
+            for k in range(run, run + len(n.run)):
+                output = load(lanes, table, tile.negatives[uint64(first + k)])
+                error = multiply_add(
+                    filled(lanes, slopes[uint64((1 + k) * n.targets + t)]), output, error
+                )
         middle = t + n.window
         opens, closes = (middle - tile.left[t]) & n.ring, (middle + 1 + tile.right[t]) & n.ring
         store(running, opens, load(lanes, running, opens) + error)
@@ -192,7 +196,11 @@ def update(n: Sizes, drawn: Drawn, slot: int, columns: Columns, group: int) -> N
     """Add the batch's updates to the rows."""
     lanes, table = n.lanes, columns.table[group]
     for tile in range(n.tiles):
-        sources, gains, at = columns.sources[group, tile], columns.gains[group, tile], tile * n.entries
+        sources, gains, at = (
+            columns.sources[group, tile],
+            columns.gains[group, tile],
+            tile * n.entries,
+        )
         for place in range(n.places):
             _add(n, drawn, slot, table, at + place, load(lanes, sources, place))
         for t in range(n.targets):
