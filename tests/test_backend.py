@@ -41,29 +41,33 @@ def test_to_numpy(put):
     assert (type(result), result.dtype, result.tolist()) == (np.ndarray, np.int32, [[1, 2]])
 
 
-def check_row_primitives(module, put, rng, width, slots):
-    table, vectors, extra = (rng.standard_normal((n, width), np.float32) for n in (9, 21, 21))
-    ids = rng.integers(9, size=(21, slots), dtype=np.int32)
-    weights = rng.integers(-1, 3, size=ids.shape).astype(np.float32)
-    sums, dots, added = np.zeros((21, width)), np.zeros(ids.shape), table.astype(float)
-    for (n, c), row in np.ndenumerate(ids):
-        sums[n] += weights[n, c] * table[row]
-        dots[n, c] = vectors[n].astype(float) @ table[row]
-        added[row] += weights[n, c] * vectors[n] + (c == 0) * extra[n]
+def check_row_primitives(module, put, rng, width, slots, users=1):
+    table = rng.standard_normal((9, width), np.float32)
+    vectors, extra = rng.standard_normal((2, 3, 7, users, width), np.float32)
+    ids = rng.integers(9, size=(3, 7, slots), dtype=np.int32)
+    weights = rng.integers(-1, 3, size=(3, 7, users, slots)).astype(np.float32)
+    sums, dots, added = np.zeros(vectors.shape), np.zeros(weights.shape), table.astype(float)
+    for (a, b, m, c), weight in np.ndenumerate(weights):
+        row = ids[a, b, c]
+        sums[a, b, m] += weight * table[row]
+        dots[a, b, m, c] = vectors[a, b, m].astype(float) @ table[row]
+        added[row] += weight * vectors[a, b, m] + (c == m) * extra[a, b, m]
     assert_close(module.weighted_sum(put(table), put(ids), put(weights)), sums)
     assert_close(module.dot_rows(put(table), put(ids), put(vectors)), dots)
+    assert_close(module.squared_lengths(put(vectors)), (vectors**2).sum(-1, keepdims=True))
     result = module.scatter_add(put(table), put(ids), put(weights), put(vectors), put(extra))
     assert_close(result, added)
     assert_beside(result, put(table))
 
-    ids, counted = ids.reshape(3, 7, slots), (weights > 0).reshape(3, 7, slots)
+    counted = weights[:, :, 0] > 0
     hits = [(b[..., None] == b[c]).sum(axis=-1) * c for b, c in zip(ids, counted, strict=True)]
     result = cbowkit.to_numpy(module.count_hits(put(ids), put(counted, np.float32), 9))
     assert_equal(result[counted], np.array(hits)[counted])
 
 
-def test_row_primitives(put, rng):
-    check_row_primitives(rows, put, rng, width=5, slots=4)
+@pytest.mark.parametrize(("width", "slots", "users"), [(5, 4, 1), (6, 4, 3), (2, 1, 1)])
+def test_row_primitives(put, rng, width, slots, users):
+    check_row_primitives(rows, put, rng, width, slots, users)
 
 
 @pytest.mark.cupy

@@ -6,6 +6,7 @@ from backends import assert_close, assert_equal
 import cbowkit
 from cbowkit import MatMul, convert_one_hot, create_contexts_target
 from cbowkit import functional as F
+from cbowkit.engines import portable
 
 jax = pytest.importorskip("jax")
 pytestmark = [pytest.mark.jax, pytest.mark.usefixtures("xp")]
@@ -114,6 +115,21 @@ def test_a_step_donates_its_tables_and_never_copies_them():
         assert program.memory_analysis().temp_size_in_bytes < weights.input.nbytes / 2
     F.step(weights, batches[0], 0.1)
     assert weights.input.is_deleted()
+
+
+def test_the_engine_never_copies_its_tables(monkeypatch):
+    real, sizes = portable.train_batches, []
+
+    def spy(*arguments):
+        program = jax.jit(real, static_argnums=(4, 5), donate_argnums=0).lower(*arguments).compile()
+        sizes.append(program.memory_analysis().temp_size_in_bytes / arguments[0].input.nbytes)
+        return real(*arguments)
+
+    monkeypatch.setattr(portable, "train_batches", spy)
+    start = cbowkit.Vectors(range(50_000), np.ones((50_000, 128)) / 16)
+    options = {"batch_size": 64, "epochs": 1, "engine": "portable", "backend": "jax"}
+    cbowkit.train(oracles.zipf_sentences(9), start=start, **options)
+    assert max(sizes) < 0.5
 
 
 def test_nothing_recompiles_between_batches_chunks_or_epochs(compiles, monkeypatch):

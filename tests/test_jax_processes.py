@@ -40,7 +40,7 @@ from cbowkit.engines import portable
 
 def spy(*arguments):
     global text, shards
-    text = jax.jit(real, static_argnums=4).lower(*arguments).compile().as_text()
+    text = jax.jit(real, static_argnums=(4, 5)).lower(*arguments).compile().as_text()
     shards = {{s.data.shape for table in arguments[0] for s in table.addressable_shards}}
     portable.train_batches = real
     return real(*arguments)
@@ -53,8 +53,8 @@ for size, devices in (16, jax.make_mesh((2, 2), ("a", "b"))), (10, jax.devices()
     loaded = cbowkit.load_vectors(f"{{size}}.cbow")
     assert model.vectors.most_similar(1)[0][0] == loaded.most_similar(1)[0][0]
     calls = re.findall(r"= (.*) (all-[a-z-]+|collective-[a-z]+|reduce-scatter)[(]", text)
-    shapes = re.findall(r"f32.(\\d+),?(\\d*)", " ".join(kinds for kinds, _ in calls))
-    floats = [int(n) * int(k or 1) for n, k in shapes]
+    shapes = re.findall(r"f32.([\\d,]+)", " ".join(kinds for kinds, _ in calls))
+    floats = [int(np.prod(list(map(int, shape.split(","))))) for shape in shapes]
     print(shards, {{name for _, name in calls}}, sum(floats) / 64)
 """
     lines = python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="4").splitlines()

@@ -12,6 +12,7 @@ from cbowkit.backend.checks import check_range, integer_array, real_number, whol
 from cbowkit.backend.choice import anchor_for
 from cbowkit.backend.memory import require_memory
 from cbowkit.backend.transforms import jit_on_jax
+from cbowkit.sampling.groups import groups_of_one
 from cbowkit.sampling.stream import Batch
 from cbowkit.start import Start
 from cbowkit.step import Weights, word_vectors
@@ -61,7 +62,7 @@ def loss(weights: Weights, batch: Batch) -> Array:
     negative that differs from it (Mikolov et al., 2013).
     """
     _check(weights, batch, 1)
-    terms = spec.terms_of(batch, weights.input.dtype)
+    terms = spec.terms_of(groups_of_one(batch), weights.input.dtype)
     return _mean(spec.totals(spec.forward(weights, terms)[1], terms.signs))
 
 
@@ -73,14 +74,14 @@ def _mean(totals: Array) -> Array:
 def gradient(weights: Weights, batch: Batch) -> Weights:
     """The gradient of `loss`, as dense tables. It equals `jax.grad(loss)`."""
     _check(weights, batch, 1)
-    xp, terms = namespace_of(*weights), spec.terms_of(batch, weights.input.dtype)
+    xp, terms = namespace_of(*weights), spec.terms_of(groups_of_one(batch), weights.input.dtype)
     hidden, scores = spec.forward(weights, terms)
-    scale = -1 / xp.maximum(xp.sum(terms.signs[:, 0]), 1.0)
+    scale = -1 / xp.maximum(xp.sum(terms.signs[..., 0]), 1.0)
     slopes = spec.score_slopes(scores, terms.signs) * scale
-    errors = rows.weighted_sum(weights.output, terms.words, slopes)
+    errors = rows.weighted_sum(weights.output, terms.outputs, slopes)
     return Weights(
-        rows.scatter_add(xp.zeros_like(weights.input), terms.contexts, terms.shares, errors),
-        rows.scatter_add(xp.zeros_like(weights.output), terms.words, slopes, hidden),
+        rows.scatter_add(xp.zeros_like(weights.input), terms.inputs, terms.shares, errors),
+        rows.scatter_add(xp.zeros_like(weights.output), terms.outputs, slopes, hidden),
     )
 
 
@@ -96,7 +97,7 @@ def _steps(weights: Weights, batches: Batch, rates: Array, decay: Array) -> tupl
     if single:
         batches = Batch(*(field[None, ...] for field in batches))
     rates = xp.broadcast_to(rates, batches.target.shape[:1])
-    weights, totals = spec.run_steps(weights, batches, rates, decay)
+    weights, totals = spec.run_steps(weights, groups_of_one(batches), rates, decay)
     return weights, _mean(totals[0, :] if single else totals)
 
 

@@ -23,8 +23,8 @@ from typing import NamedTuple
 from cbowkit.backend import rows as portable_rows
 from cbowkit.backend.arrays import Array, Namespace, device_of, namespace_of
 from cbowkit.backend.transforms import after, elementwise, jit_on_jax, scan
+from cbowkit.sampling.groups import Groups, by_run, by_set
 from cbowkit.sampling.hashing import random_bits
-from cbowkit.sampling.stream import Batch
 
 NORM_CAP = 25.0
 OUTPUT_SHARE = 1.5
@@ -37,13 +37,13 @@ class Weights(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """A batch as ids and coefficients, none of which depends on the weights."""
+    """`Groups` as ids and coefficients, none of which depends on the weights."""
 
-    contexts: Array  # (..., B, 2w)
-    present: Array  # 1 for each context word, 0 for padding
-    shares: Array  # `present` over the example's number of context words
-    words: Array  # (..., B, 1 + K): the target, then the negatives
-    signs: Array  # 1 for the target, -1 for a negative, 0 for what does not count
+    inputs: Array  # (..., tiles, runs, P)
+    present: Array  # (..., tiles, runs, R, P): 1 for each of an example's context words
+    shares: Array  # `present` over their number
+    outputs: Array  # (..., tiles, sets, M + K)
+    signs: Array  # (..., tiles, sets, M, M + K): 1 for its target, -1 for a negative that counts
 
 
 @jit_on_jax()
@@ -58,28 +58,44 @@ def hit_cap(batch_size: int) -> float:
     return max(8.0, math.sqrt(batch_size / 64))
 
 
-def terms_of(batch: Batch, dtype: object) -> Terms:
-    xp = namespace_of(batch.target)
-    target = batch.target[..., None]
-    present = xp.astype(batch.context_mask & batch.mask[..., None], dtype)
+def terms_of(groups: Groups, dtype: object) -> Terms:
+    xp, outputs = namespace_of(groups.inputs), groups.outputs[..., None, :]
+    present = xp.astype(groups.context, dtype)
     size = xp.sum(present, axis=-1, keepdims=True)
-    real = xp.astype(size > 0, dtype)
-    signs = xp.concat([real, -real * xp.astype(batch.negatives != target, dtype)], axis=-1)
-    words = xp.concat([target, batch.negatives], axis=-1)
-    return Terms(batch.contexts, present, present / xp.maximum(size, 1.0), words, signs)
+    real = by_set(xp.astype(size > 0, dtype), groups.outputs.shape[-2])
+    users = real.shape[-2]
+    against = xp.astype(outputs[..., users:] != groups.outputs[..., :users, None], dtype)
+    signs = xp.concat([_diagonal(real), -real * against], axis=-1)
+    return Terms(groups.inputs, present, present / xp.maximum(size, 1.0), groups.outputs, signs)
+
+
+def _diagonal(values: Array) -> Array:
+    """(..., M, 1) to (..., M, M)."""
+    xp, size = namespace_of(values), values.shape[-2]
+    return (
+        values if size == 1 else values * xp.eye(size, dtype=values.dtype, device=device_of(values))
+    )
+
+
+def _by_row(values: Array) -> Array:
+    """(..., M, C) summed over a group's examples."""
+    return values[..., 0, :] if values.shape[-2] == 1 else namespace_of(values).sum(values, axis=-2)
 
 
 def forward(
     weights: Weights, terms: Terms, rows: ModuleType = portable_rows
 ) -> tuple[Array, Array]:
-    """The (B, D) mean context rows and the (B, 1 + K) scores."""
-    hidden = rows.weighted_sum(weights.input, terms.contexts, terms.shares)
-    return hidden, rows.dot_rows(weights.output, terms.words, hidden)
+    """The mean context rows, (tiles, sets, M, D), and the scores, shaped like the signs."""
+    hidden = rows.weighted_sum(weights.input, terms.inputs, terms.shares)
+    hidden = by_set(hidden, terms.outputs.shape[-2])
+    return hidden, rows.dot_rows(weights.output, terms.outputs, hidden)
 
 
 @elementwise
 def score_losses(xp: Namespace, scores: Array, signs: Array) -> Array:
-    return xp.logaddexp(scores * 0, -signs * scores) * xp.abs(signs)
+    margins = signs * scores
+    sizes = xp.abs(margins)
+    return (xp.log1p(xp.exp(-sizes)) + 0.5 * (sizes - margins)) * xp.abs(signs)
 
 
 @elementwise
@@ -100,54 +116,52 @@ def _damped(xp: Namespace, hits: Array, counted: Array, cap: Array, rates: Array
 
 def totals(scores: Array, signs: Array) -> Array:
     """(..., 2): the summed loss of each batch, and its number of examples."""
-    xp = namespace_of(scores)
-    losses = xp.sum(score_losses(scores, signs), axis=(-2, -1))
-    return xp.stack([losses, xp.sum(signs[..., 0], axis=-1)], axis=-1)
+    xp, batch = namespace_of(scores), (-4, -3, -2, -1)
+    losses = xp.sum(score_losses(scores, signs), axis=batch)
+    return xp.stack([losses, xp.sum(signs[..., : signs.shape[-2]], axis=batch)], axis=-1)
 
 
 def run_steps(
-    weights: Weights, batches: Batch, rates: Array, decay: Array, rows: ModuleType = portable_rows
+    weights: Weights, groups: Groups, rates: Array, decay: Array, rows: ModuleType = portable_rows
 ) -> tuple[Weights, Array]:
     """Take a step on each of S stacked batches. Returns the weights and the (S, 2) `totals`.
 
     `rows` supplies the row primitives. The tables are updated in place, except on JAX.
     """
-    xp, device = namespace_of(weights.input), device_of(weights.input)
-    terms = terms_of(batches, weights.input.dtype)
-    target, real = batches.target[..., None], terms.signs[..., :1]
-
-    cap = xp.full_like(rates[0], hit_cap(target.shape[1]))
+    xp, terms = namespace_of(weights.input), terms_of(groups, weights.input.dtype)
+    (tiles, runs, run), users = terms.present.shape[1:4], terms.signs.shape[-2]
+    cap = xp.full_like(rates[0], hit_cap(tiles * runs * run))
 
     def row_rates(ids: Array, counted: Array) -> Array:
         hits = rows.count_hits(ids, counted, weights.input.shape[0])
-        return _damped(hits, counted, cap, rates[:, None, None])
+        return _damped(hits, counted, cap, rates[:, None, None, None])
 
-    # In both tables, an example's first row is its target's.
-    inputs = xp.concat([target, terms.contexts], axis=-1)
-    input_rates = row_rates(inputs, xp.concat([real, terms.present], axis=-1))
-    output_rates = row_rates(terms.words, xp.abs(terms.signs))
-    fades = -decay * input_rates[..., :1], -decay * output_rates[..., :1]
-    input_rates = input_rates * xp.astype(
-        xp.arange(inputs.shape[-1], device=device) > 0, rates.dtype
-    )
-    each = xp.arange(target.shape[1], dtype=xp.int32, device=device)[:, None]
+    # Decay is a hit on the input row of a real example's target.
+    real_by_set = _by_row(terms.signs[..., :users])
+    real, counted = by_run(real_by_set[..., None], runs)[..., 0], _by_row(terms.present)
+    counted = xp.concat([counted[..., :run] + real, counted[..., run:]], axis=-1)
+    input_rates = row_rates(terms.inputs, counted)
+    output_rates = row_rates(terms.outputs, _by_row(xp.abs(terms.signs)))
+    fades = -decay * real * input_rates[..., :run], -decay * output_rates[..., :users]
+    input_rates = terms.present * input_rates[..., None, :]
+
+    def faded(table: Array, ids: Array, fade: Array) -> Array:
+        targets = ids[..., : fade.shape[-1], None]
+        return rows.weighted_sum(table, targets, fade[..., None, None])[..., 0, :]
 
     def one_step(weights: Weights, *parts: Array) -> tuple[Weights, Array]:
-        target, inputs, input_rates, output_rates, fade_in, fade_out = parts[:6]
-        terms = Terms(*parts[6:])
+        (input_rates, output_rates, fade_in, fade_out), terms = parts[:4], Terms(*parts[4:])
         hidden, scores = forward(weights, terms, rows)
         slopes = score_slopes(scores, terms.signs)
-        gains = _gains(slopes, output_rates, rows.dot_rows(hidden, each, hidden))
-        errors = rows.weighted_sum(weights.output, terms.words, slopes)
-        faded = rows.weighted_sum(weights.input, target, fade_in)
-        new_input = rows.scatter_add(weights.input, inputs, input_rates, errors, faded)
-        faded = after(new_input, rows.weighted_sum(weights.output, target, fade_out))
-        new_output = rows.scatter_add(weights.output, terms.words, gains, hidden, faded)
+        gains = _gains(slopes, output_rates[..., None, :], rows.squared_lengths(hidden))
+        errors = by_run(rows.weighted_sum(weights.output, terms.outputs, slopes), runs)
+        extra = faded(weights.input, terms.inputs, fade_in)
+        new_input = rows.scatter_add(weights.input, terms.inputs, input_rates, errors, extra)
+        extra = after(new_input, faded(weights.output, terms.outputs, fade_out))
+        new_output = rows.scatter_add(weights.output, terms.outputs, gains, hidden, extra)
         return Weights(new_input, new_output), scores
 
-    weights, scores = scan(
-        one_step, weights, target, inputs, input_rates, output_rates, *fades, *terms
-    )
+    weights, scores = scan(one_step, weights, input_rates, output_rates, *fades, *terms)
     return weights, totals(scores, terms.signs)
 
 

@@ -1,7 +1,8 @@
 """CUDA kernels for the primitives in `rows` and for `neighbours`.
 
-The row kernels take C-ordered float32 tables and checked int32 ids. Neighbouring threads take
-neighbouring columns, so that each row is read or written as whole cache lines.
+The row kernels take C-ordered float32 tables, checked int32 ids and groups of one example.
+Neighbouring threads take neighbouring columns, so that each row is read or written as whole cache
+lines.
 """
 
 import functools
@@ -95,8 +96,12 @@ def _row_kernels(slots: int, width: int) -> dict[str, Any]:
     return {f.__name__: _rawkernel(f) for f in (weighted_sum, dot_rows, scatter_add)}
 
 
+def _examples(ids: Array) -> int:
+    return math.prod(ids.shape[:-1])
+
+
 def _run_rows(name: str, threads: int, count: int, table: Array, ids: Array, *more: Array) -> None:
-    _launch(_row_kernels(ids.shape[1], table.shape[1])[name], threads, table, ids, *more, count)
+    _launch(_row_kernels(ids.shape[-1], table.shape[1])[name], threads, table, ids, *more, count)
 
 
 @functools.cache
@@ -118,26 +123,32 @@ def _sum_in_fours(slots: int, width: int) -> Any:
 
 
 def weighted_sum(table: Array, ids: Array, weights: Array) -> Array:
-    out = cupy.empty((len(ids), table.shape[1]), cupy.float32)
+    out, count = cupy.empty((*ids.shape[:-1], 1, table.shape[1]), cupy.float32), _examples(ids)
     if table.shape[1] % 4 == 0:
         flat = [x.ravel() for x in (table, ids, weights, out)]
-        _sum_in_fours(ids.shape[1], table.shape[1])(*flat, size=out.size // 4)
+        _sum_in_fours(ids.shape[-1], table.shape[1])(*flat, size=out.size // 4)
     else:
-        _run_rows("weighted_sum", len(ids) * 32, len(ids), table, ids, weights, out)
+        _run_rows("weighted_sum", count * 32, count, table, ids, weights, out)
     return out
 
 
 def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
-    out = cupy.empty(ids.shape, cupy.float32)
+    out = cupy.empty((*ids.shape[:-1], 1, ids.shape[-1]), cupy.float32)
     _run_rows("dot_rows", ids.size * 8, ids.size, table, ids, vectors, out)
     return out
 
 
+def squared_lengths(vectors: Array) -> Array:
+    table = vectors.reshape(-1, vectors.shape[-1])
+    each = cupy.arange(len(table), dtype=cupy.int32)[:, None]
+    return dot_rows(table, each, table).reshape(*vectors.shape[:-1], 1)
+
+
 def scatter_add(table: Array, ids: Array, weights: Array, vectors: Array, extra: Array) -> Array:
     # Atomics on one row take turns, so those of the commonest words go to several copies.
-    width = table.shape[1]
+    width, count = table.shape[1], _examples(ids)
     copies = cupy.zeros((_COPIES, _HOT, width), cupy.float32)
-    _run_rows("scatter_add", len(ids) * 32, len(ids), table, ids, weights, vectors, extra, copies)
+    _run_rows("scatter_add", count * 32, count, table, ids, weights, vectors, extra, copies)
     cells = min(_HOT, len(table)) * width
     _launch(_fold, cells, table, copies, _HOT * width, cells)
     return table

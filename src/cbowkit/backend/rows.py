@@ -1,15 +1,20 @@
 """Row primitives: all that the training step and a sparse `MatMul` do to a table.
 
-`table` is (V, D). `ids` and `weights` are (N, C): C rows of the table for each of N examples.
+`table` is (V, D). A group of M examples has C rows of it in common: `ids` is (..., C), `weights`
+(..., M, C) and `vectors` (..., M, D).
+
 Ids must have been checked. Under `jax.jit`, where they cannot be, a bad id reads as NaN and
 writes nothing.
 """
 
 import math
 
+import array_api_extra as xpx
 import numpy as np
 
 from cbowkit.backend.arrays import Array, device_of, is_cupy, is_jax, namespace_of
+from cbowkit.backend.operations import matmul
+from cbowkit.backend.transforms import computed
 
 
 def take_rows(table: Array, ids: Array, fill: float | None = None) -> Array:
@@ -43,7 +48,9 @@ def _numpy_add_rows(table: np.ndarray, ids: np.ndarray, values: np.ndarray) -> N
     if table.ndim == 1 or not table.flags.c_contiguous:
         np.add.at(table, ids, values)
         return
-    # np.add.at has a fast loop only in one dimension.
+    # np.add.at has a fast loop only in one dimension, and adds a complex number as fast as a real.
+    if table.shape[1] % 2 == 0 and table.dtype == values.dtype == np.float32:
+        table, values = table.view(np.complex64), np.ascontiguousarray(values).view(np.complex64)
     width = table.shape[1]
     cells = ids.astype(np.intp)[:, None] * width + np.arange(width)
     np.add.at(table.reshape(-1), cells.reshape(-1), values.reshape(-1))
@@ -69,45 +76,58 @@ def widened(ids: Array) -> Array:
     return xp.astype(ids, xp.int64 if xp.iinfo(ids.dtype).bits == 64 else xp.int32, copy=False)
 
 
+def _product(a: Array, b: Array) -> Array:
+    if a.shape[-1] == 1:
+        return a * b
+    if isinstance(a, np.ndarray) or a.shape[-2] > 1:
+        return matmul(computed(a), b)
+    return namespace_of(a).sum(a[..., None] * b[..., None, :, :], axis=-2)  # JAX fuses the gather
+
+
 def weighted_sum(table: Array, ids: Array, weights: Array) -> Array:
-    """(N, D): for each example, the sum of its rows times their weights."""
-    rows = take_rows(table, ids)
-    if isinstance(table, np.ndarray):
-        return (weights[:, None, :] @ rows)[:, 0]
-    return namespace_of(table).sum(rows * weights[..., None], axis=1)
+    """(..., M, D): for each example, the sum of its group's rows times its weights."""
+    return _product(weights, take_rows(table, ids))
 
 
 def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
-    """(N, C): for each example, the dot product of its vector with each of its rows."""
+    """(..., M, C): for each example, the dot products of its vector with its group's rows."""
     rows = take_rows(table, ids)
-    if isinstance(table, np.ndarray):
-        return (rows @ vectors[:, :, None])[..., 0]
-    # Not a matmul, which JAX would round to TF32 on a GPU and could not fuse with the gather.
-    return namespace_of(table).sum(rows * vectors[:, None, :], axis=2)
+    if isinstance(table, np.ndarray) or vectors.shape[-2] > 1:
+        return matmul(vectors, rows.mT)
+    return namespace_of(table).sum(vectors * rows, axis=-1)[..., None, :]
+
+
+def squared_lengths(vectors: Array) -> Array:
+    """(..., 1), for (..., D)."""
+    if isinstance(vectors, np.ndarray):
+        return np.vecdot(vectors, vectors, keepdims=True)
+    return namespace_of(vectors).sum(vectors * vectors, axis=-1, keepdims=True)
 
 
 def scatter_add(
     table: Array, ids: Array, weights: Array, vectors: Array, extra: Array = None
 ) -> Array:
-    """Add each example's vector, times the weights, to its rows, and (N, D) `extra` to its first.
-
-    In place except on JAX.
-    """
-    xp = namespace_of(table)
-    if isinstance(table, np.ndarray):
-        example, slot = np.nonzero(weights)
-        add_rows(table, ids[example, slot], weights[example, slot, None] * vectors[example])
-        return table if extra is None else add_rows(table, ids[:, 0], extra)
-    values, used = weights[..., None] * vectors[:, None, :], weights != 0
-    if extra is not None:
-        first = xp.arange(ids.shape[1], device=device_of(ids)) == 0
-        values, used = xp.where(first[:, None], values + extra[:, None, :], values), used | first
-    ids = xp.reshape(_only(ids, used), (-1,))
-    return add_rows(table, ids, xp.reshape(values, (-1, table.shape[1])))
+    """Add each example's vector, times its weights, to its group's rows, and (..., M, D) `extra`
+    to the first M of them. In place except on JAX."""
+    xp, size = namespace_of(table), weights.shape[-2]
+    values, first = (
+        _product(weights.mT, vectors),
+        xp.arange(ids.shape[-1], device=device_of(ids)) == 0,
+    )
+    if extra is not None and size == 1 and is_jax(table):  # which then fuses with the scatter
+        values = xp.where(first[:, None], values + extra, values)
+    elif extra is not None:
+        values = xpx.at(values)[..., :size, :].add(extra)
+    if size == 1:  # much of a lone window is padding
+        used = (weights[..., 0, :] != 0) | first
+        if isinstance(table, np.ndarray):
+            ids, values = ids[used], values[used]
+        ids = _only(ids, used)
+    return add_rows(table, xp.reshape(ids, (-1,)), xp.reshape(values, (-1, table.shape[1])))
 
 
 def count_hits(ids: Array, weights: Array, vocab_size: int) -> Array:
-    """For each entry of (S, N, C) `ids`, the total weight of its id within its batch of the S."""
+    """For each entry of (S, ...) `ids`, the total weight of its id within its batch of the S."""
     xp, device = namespace_of(ids), device_of(ids)
     batches = ids.shape[0]
     if is_jax(ids) and batches > 1 and vocab_size > 16 * math.prod(ids.shape[1:]):
@@ -117,7 +137,7 @@ def count_hits(ids: Array, weights: Array, vocab_size: int) -> Array:
         stacks = ids[:, None], weights[:, None]
         return jax.lax.map(lambda one: count_hits(one[0], one[1], vocab_size)[0], stacks)
     starts = xp.arange(batches, dtype=xp.int32, device=device) * vocab_size
-    cells = xp.reshape(ids + starts[:, None, None], (-1,))
+    cells = xp.reshape(xp.reshape(ids, (batches, -1)) + starts[:, None], (-1,))
     weights = xp.reshape(weights, (-1,))
     if isinstance(ids, np.ndarray):  # clear only what is used, whatever the vocabulary's size
         totals = np.empty(batches * vocab_size, weights.dtype)

@@ -82,6 +82,11 @@ def after(table: Array, values: Array) -> Array:
     return values + 0 * table[0, :] if is_jax(table) else values
 
 
+def computed(x: Array) -> Array:
+    """`x`, kept on JAX from merging into its next use. XLA's product with a transpose is slow."""
+    return sys.modules["jax"].lax.optimization_barrier(x) if is_jax(x) else x
+
+
 def is_staging() -> bool:
     """Whether JAX is recording a program to replay, as under `jit` and `scan` but not `grad`."""
     return "jax" in sys.modules and is_traced(sys.modules["jax"].lax.add(0, 0))

@@ -17,7 +17,7 @@ class CudaEngine(PortableEngine):
             self._knobs = self._controls(first, rates)
             self._recorded = self._stream
             arguments = self._weights, self._stream, self._sampler.noise, self._knobs, self._shape
-            self._replay = Replay(lambda: train_batches(*arguments, cupy_kernels)[1])
+            self._replay = Replay(lambda: train_batches(*arguments, False, cupy_kernels)[1])
         self._knobs[...] = self._controls(first, rates)
         return self._replay()
 

@@ -9,27 +9,30 @@ from cbowkit.backend.arrays import Array, is_on_cpu, namespace_of, place_beside
 from cbowkit.backend.memory import capacity, require_memory
 from cbowkit.backend.transforms import jit_on_jax
 from cbowkit.engines.engine import Engine
+from cbowkit.sampling.groups import groups_of, groups_of_one
 from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.plan import Chunk, Plan, Shape
-from cbowkit.sampling.stream import Sampler, Stream, batches_per_call, cut_batches
+from cbowkit.sampling.stream import Sampler, Stream, batches_of, batches_per_call, cut_tiles
 from cbowkit.start import Start
 from cbowkit.step import Weights, run_steps
 
 
-@jit_on_jax("shape", "rows", donate=("weights",))
+@jit_on_jax("shape", "grouped", "rows", donate=("weights",))
 def train_batches(
     weights: Weights,
     stream: Stream,
     noise: AliasTable,
     controls: Array,
     shape: Shape,
+    grouped: bool,
     rows: ModuleType = portable_rows,
 ) -> tuple[Weights, Array]:
     """Cut batches and train on them. `controls` is the first batch, the decay, then the rates."""
     xp = namespace_of(controls)
     first, decay, rates = xp.astype(controls[0], xp.int32), controls[1], controls[2:]
-    batches = cut_batches(stream, noise, first, rates.shape[0], shape)
-    return run_steps(weights, batches, rates, decay, rows)
+    tiles = cut_tiles(stream, noise, first, rates.shape[0], shape)
+    groups = groups_of(tiles) if grouped else groups_of_one(batches_of(tiles))
+    return run_steps(weights, groups, rates, decay, rows)
 
 
 class PortableEngine(Engine):
@@ -39,6 +42,8 @@ class PortableEngine(Engine):
         self._shape, self._decay, self._anchor = plan.shape, decay, anchor
         on_cpu = is_on_cpu(anchor)
         self.batches_per_call = batches_per_call(plan.shape, on_cpu)
+        # Groups move a third of the rows, and have twice the scores for devices to exchange.
+        self._grouped = on_cpu and self._shards == 1
         # Both tables, and the vectors made from them at the end.
         size = 3 * 4 * start.vocab_size * start.vector_size // self._shards
         require_memory(size, anchor, start.description, start.REMEDY)
@@ -70,6 +75,7 @@ class PortableEngine(Engine):
                 self._sampler.noise,
                 self._controls(first, rates),
                 self._shape,
+                self._grouped,
             )
         return totals
 

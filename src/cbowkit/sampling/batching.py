@@ -13,7 +13,7 @@ from cbowkit.backend.choice import anchor_for
 from cbowkit.backend.transforms import jit_on_jax
 from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.plan import Plan, Shape, default_sample
-from cbowkit.sampling.stream import Batch, Sampler, Stream, batches_per_call, cut_batches
+from cbowkit.sampling.stream import Batch, Sampler, Stream, batches_of, batches_per_call, cut_tiles
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
 from cbowkit.text.vocabulary import Vocabulary
@@ -23,7 +23,7 @@ from cbowkit.text.vocabulary import Vocabulary
 def _cut_apart(
     stream: Stream, noise: AliasTable, first: Array, count: int, shape: Shape
 ) -> list[Batch]:
-    stacked = cut_batches(stream, noise, first, count, shape)
+    stacked = batches_of(cut_tiles(stream, noise, first, count, shape))
     return [Batch(*(field[i, ...] for field in stacked)) for i in range(count)]
 
 

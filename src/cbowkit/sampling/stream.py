@@ -21,6 +21,14 @@ class Batch(NamedTuple):
     mask: Array  # (B,) bool: a real example, with at least one context word
 
 
+class Tiles(NamedTuple):
+    """Stacked batches, each as tiles of T neighbouring targets."""
+
+    words: Array  # (S, tiles, T + 2w): the targets, with a window on both sides
+    inside: Array  # (S, tiles, T, 2w): as `Batch.context_mask`
+    negatives: Array  # (S, tiles, sets, K): target t has set t % sets
+
+
 class Stream(NamedTuple):
     """The tokens of a chunk that subsampling kept, with a window of padding at both ends."""
 
@@ -51,9 +59,8 @@ def subsample(
     return padded(words, 0), padded(take_rows(ends, origin), -1), kept
 
 
-@jit_on_jax("count", "shape")
-def cut_batches(stream: Stream, noise: AliasTable, first: Array, count: int, shape: Shape) -> Batch:
-    """Batches `first` to `first + count - 1` of a stream, stacked. Those past its end are empty."""
+def cut_tiles(stream: Stream, noise: AliasTable, first: Array, count: int, shape: Shape) -> Tiles:
+    """Batches `first` to `first + count - 1` of a stream. Those past its end are empty."""
     xp, device = namespace_of(stream.words), device_of(stream.words)
     window, tiles = shape.window, shape.batch_size // shape.tile
 
@@ -70,7 +77,6 @@ def cut_batches(stream: Stream, noise: AliasTable, first: Array, count: int, sha
         shrink = ((random_bits(position, stream.radius_key) >> 16) * window) >> 16
         steps_away = xp.concat([window - span(0, window), span(1, window + 1)])
         inside = inside & (steps_away <= window - xp.astype(shrink, xp.int32))
-    mask = xp.any(inside, axis=-1)
 
     # Sharing negatives saves most of the rows that a CPU fetches. Shared by targets that are
     # spread out, they give vectors nearly as good as unshared ones.
@@ -78,15 +84,22 @@ def cut_batches(stream: Stream, noise: AliasTable, first: Array, count: int, sha
     drawn = draw(
         noise, random_bits(number * shape.negative + span(0, shape.negative), stream.negative_key)
     )
-    negatives = xp.take(drawn, span(0, shape.tile) % shape.sets, axis=1)
+    return Tiles(*(xp.reshape(x, (count, tiles, *x.shape[1:])) for x in (words, inside, drawn)))
+
+
+def batches_of(tiles: Tiles) -> Batch:
+    """The tiles' examples one by one, as stacked batches."""
+    xp, (count, number, size, slots) = namespace_of(tiles.words), tiles.inside.shape
+    mask, window = xp.any(tiles.inside, axis=-1), slots // 2
+    sets = xp.arange(size, dtype=xp.int32, device=device_of(mask)) % tiles.negatives.shape[2]
     fields = (
-        xp.where(inside, neighbours(words, window), 0),
-        inside,
-        xp.where(mask, words[:, window:-window], 0),
-        xp.where(mask[..., None], negatives, 0),
+        xp.where(tiles.inside, neighbours(tiles.words, window), 0),
+        tiles.inside,
+        xp.where(mask, tiles.words[..., window:-window], 0),
+        xp.where(mask[..., None], xp.take(tiles.negatives, sets, axis=2), 0),
         mask,
     )
-    return Batch(*(xp.reshape(x, (count, shape.batch_size, *x.shape[2:])) for x in fields))
+    return Batch(*(xp.reshape(x, (count, number * size, *x.shape[3:])) for x in fields))
 
 
 class Sampler:

@@ -88,7 +88,8 @@ def _best_in_groups(
     rows = xp.concat(
         [xp.reshape(groups[..., None] * _GROUP + span(_GROUP), (count, -1)), rest], axis=1
     )
-    values, places = _top_k(dot_rows(matrix, rows, queries) * take_rows(inverse, rows), k)
+    scores = dot_rows(matrix, rows, queries[:, None, :])[:, 0, :]
+    values, places = _top_k(scores * take_rows(inverse, rows), k)
     return values, xp.take_along_axis(rows, places, axis=1)
 
 
