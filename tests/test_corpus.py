@@ -119,10 +119,23 @@ def test_folders_and_lists_of_paths(tmp_path):
     )
 
 
+@given(
+    st.lists(st.lists(st.sampled_from(["a", "猫", "new york", " ", "\n", "", "a\0b", "\0"]))),
+    st.integers(1, 9),
+)
+def test_token_lists_stay_as_they_are_wherever_parts_end(monkeypatch, rows, size):
+    monkeypatch.setattr(sources, "_LISTED", size)
+    monkeypatch.setattr(sources, "_MERGED", 2)
+    expected = [list(filter(None, row)) for row in rows if any(row)]
+    corpus = Corpus(rows)
+    assert sentences(corpus) == expected
+    assert corpus.keys == list(dict.fromkeys(token for row in expected for token in row))
+
+
 def test_iterators_columns_and_streams(monkeypatch):
     import pandas as pd
 
-    monkeypatch.setattr(sources, "_TOKENS", 1)
+    monkeypatch.setattr(sources, "_LISTED", 3)
     column = pa.chunked_array([SENTENCES[:1], [None], SENTENCES[1:]], pa.list_(pa.string()))
     for source in (
         iter(SENTENCES),

@@ -15,7 +15,6 @@ from cbowkit.text.spelling import Spelling
 from cbowkit.text.tokenizers import Split
 
 END = ""  # the word that ends a sentence
-BREAK = object()  # stands for it in a list of tokens, where "" is skipped
 MAX_TOKEN = 10**6  # characters
 _OTHER_SPACES = [c for c in map(chr, range(0x3001)) if c.isspace() and c not in " \n"]
 
@@ -23,6 +22,11 @@ _OTHER_SPACES = [c for c in map(chr, range(0x3001)) if c.isspace() and c not in 
 class Block(NamedTuple):
     words: list[Any]  # in order of first appearance; a word may be listed twice
     codes: Iterable[np.ndarray]  # the tokens, in parts, as indices into `words`
+
+
+class Sentences(NamedTuple):
+    tokens: list[Any]
+    ends: list[int]  # how many of the tokens come before each sentence end
 
 
 def numbering() -> defaultdict[Any, int]:
@@ -70,14 +74,29 @@ def spaced_pieces(text: str, spelling: Spelling) -> Any:
     blank = line_end | (data == ord(" "))
     starts = np.ones(len(data) + 1, bool)
     starts[0], starts[1:-1] = False, line_end[1:] | (blank[:-1] > blank[1:])
-    offsets = np.flatnonzero(starts).astype(np.int32)
-    pieces = pa.StringArray.from_buffers(
-        len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data)
-    )
-    encoded = pieces.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(
-        encoded.indices, pc.ascii_trim_whitespace(encoded.dictionary), safe=False
-    )
+    return _pieces(data, np.flatnonzero(starts), " \n")
+
+
+def _pieces(data: np.ndarray, offsets: np.ndarray, trimmed: str) -> Any:
+    buffers = map(pa.py_buffer, (offsets.astype(np.int32), data))
+    encoded = pa.StringArray.from_buffers(len(offsets) - 1, *buffers).dictionary_encode()
+    words = pc.ascii_trim(encoded.dictionary, trimmed)
+    return pa.DictionaryArray.from_arrays(encoded.indices, words, safe=False)
+
+
+def token_pieces(some: Sentences) -> Any:
+    """The tokens as `spaced_pieces` would give them, which Arrow numbers faster than a dict does.
+
+    Returns `some` if a token is not text, is empty, or holds a NUL.
+    """
+    try:
+        data = np.frombuffer("\0".join(some.tokens).encode() + b"\0", np.uint8)
+    except (TypeError, UnicodeError):
+        return some
+    offsets = np.insert(np.flatnonzero(data == 0) + 1, 0, 0)
+    if len(offsets) != len(some.tokens) + 1 or np.diff(offsets).min() == 1 or len(data) >= 2**31:
+        return some
+    return _pieces(data, np.insert(offsets, some.ends, offsets[some.ends]), "\0")
 
 
 def from_pieces(arrays: list[Any], split: Split | None) -> Block:
@@ -105,23 +124,30 @@ def from_lines(text: str, spelling: Spelling, split: Split) -> Block:
     rows = [split(line) if line.strip() else [] for line in spelling.apply(text).split("\n")]
     if any(isinstance(row, str) or not isinstance(row, Iterable) for row in rows):
         raise TypeError("a tokenizer must return a list of tokens for each line")
-    tokens = [token for row in rows for token in (*row, BREAK)]
-    return from_tokens(tokens[:-1], spelling, None)
+    lists = list(map(list, rows))
+    ends = list(itertools.accumulate(map(len, lists[:-1])))
+    return from_sentences([Sentences(list(itertools.chain.from_iterable(lists)), ends)], spelling)
 
 
-def from_tokens(tokens: list[Any], spelling: Spelling, pad_id: int | None) -> Block:
-    """Number a list of strings or integers, with `BREAK` after each sentence."""
-    table = numbering()
-    try:
-        codes = np.fromiter(map(table.__getitem__, tokens), np.int32, len(tokens))
-    except TypeError as error:
-        raise TypeError(f"tokens must be strings or integers ({error})") from None
-    words = list(table)
-    if BREAK in table:
-        words[table[BREAK]] = END
+def from_sentences(parts: list[Any], spelling: Spelling, pad_id: int | None = None) -> Block:
+    """Join some `Sentences` of strings or integers, or some `token_pieces`."""
+    words, codes = _numbered(parts) if isinstance(parts[0], Sentences) else from_pieces(parts, None)
     if not _are_keys(words, spelling):
         words = [_key(word, spelling, pad_id) for word in words]
-    return Block(words, [codes[codes != 0]])
+    return Block(words, codes)
+
+
+def _numbered(parts: list[Sentences]) -> Block:
+    table, numbered = numbering(), []
+    table[END] = -1  # an empty token is skipped
+    for tokens, ends in parts:
+        try:
+            codes = np.fromiter(map(table.__getitem__, tokens), np.int32, len(tokens))
+        except TypeError as error:
+            raise TypeError(f"tokens must be strings or integers ({error})") from None
+        codes = np.insert(codes, ends, 0)
+        numbered.append(codes[codes >= 0])
+    return Block(list(table), numbered)
 
 
 def _are_keys(words: list[Any], spelling: Spelling) -> bool:

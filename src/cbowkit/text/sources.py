@@ -18,12 +18,13 @@ from cbowkit.backend.cores import in_parallel
 from cbowkit.files.archive import is_archive
 from cbowkit.files.reading import BLOCK, text_blocks
 from cbowkit.text import blocks
-from cbowkit.text.blocks import BREAK, Block
+from cbowkit.text.blocks import Block, Sentences
 from cbowkit.text.spelling import Spelling
 from cbowkit.text.tokenizers import Split, refuse_unsegmented
 
-_TOKENS = 2**20  # in a block made from an array; lists have fewer distinct words in larger blocks
-_MERGED = 16  # texts in a block
+_TOKENS = 2**20  # in a block made from an array
+_LISTED = 2**18  # tokens in a part made from lists
+_MERGED = 16  # texts or such parts in a block
 _FORMS = (
     "give paths of text files, or token lists such as [['red', 'fox'], ['red', 'hen']] "
     "(for lines of text: io.StringIO('\\n'.join(lines)), or [line.split() for line in lines])"
@@ -147,19 +148,27 @@ class Reader:
             yield blocks.from_ids(part, self.pad_id, closed=stop == length)
 
     def _rows(self, rows: Iterable[Any]) -> Iterator[Block]:
-        tokens: list[Any] = []
-        limit = 4 * _TOKENS
-        for number, row in enumerate(rows):
-            if type(row) is list and len(tokens) + len(row) < limit:
-                tokens += row
-            else:
-                items = iter(_sentence(row, number))
-                tokens += itertools.islice(items, limit)
-                while len(tokens) >= limit:
-                    yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
-                    tokens = list(itertools.islice(items, limit))
-            tokens.append(BREAK)
-        yield blocks.from_tokens(tokens, self.spelling, self.pad_id)
+        parts = in_parallel(blocks.token_pieces, _gathered(rows), self.workers)
+        for _, alike in itertools.groupby(parts, type):
+            while some := list(itertools.islice(alike, _MERGED)):
+                yield blocks.from_sentences(some, self.spelling, self.pad_id)
+                some.clear()
+
+
+def _gathered(rows: Iterable[Any]) -> Iterator[Sentences]:
+    tokens: list[Any] = []
+    ends: list[int] = []
+    for number, row in enumerate(rows):
+        if type(row) is list and len(tokens) + len(row) < _LISTED:
+            tokens += row
+        else:
+            items = iter(_sentence(row, number))
+            tokens += itertools.islice(items, _LISTED)
+            while len(tokens) >= _LISTED:
+                yield Sentences(tokens, ends)
+                tokens, ends = list(itertools.islice(items, _LISTED)), []
+        ends.append(len(tokens))
+    yield Sentences(tokens, ends)
 
 
 def _mapped(path: Path) -> Any:
