@@ -27,7 +27,7 @@ from cbowkit.sampling.groups import Groups, by_run, by_set
 from cbowkit.sampling.hashing import random_bits
 
 NORM_CAP = 25.0
-OUTPUT_SHARE = 1.5
+OUTPUT_SHARE = 0.75
 SPREAD = 0.1
 
 
