@@ -107,6 +107,15 @@ def test_the_functional_gradient_equals_jax_grad(put, rng, W, zero):
         assert_close(found, grad)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "bfloat16"])
+def test_a_large_one_hot_is_an_ordinary_jax_array(xp, dtype):
+    ids = xp.arange(3000) * 7 % 2900
+    found = cbowkit.convert_one_hot(ids, 2900, dtype=dtype)
+    assert (found.dtype, found.sharding, found.committed) == (dtype, ids.sharding, False)
+    assert xp.array_equal(found, jax.nn.one_hot(ids, 2900))
+    assert jax.jit(lambda x: x + x, donate_argnums=0)(found).astype(float).sum() == 6000
+
+
 def test_a_step_donates_its_tables_and_never_copies_them():
     weights = F.init(100_000, 64, backend="jax")
     batches = list(cbowkit.batches(oracles.zipf_sentences(9), batch_size=16, backend="jax"))

@@ -13,9 +13,12 @@ KEYS = [f"w{i}" for i in range(500)]
 MATRIX = np.random.default_rng(0).standard_normal((500, 20), np.float32)
 
 
-@pytest.fixture(scope="module")
-def ours(put):
-    return Vectors(KEYS, put(MATRIX))
+@pytest.fixture(scope="module", params=["as on a CPU", "as on a GPU"])
+def ours(put, request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "as on a GPU":
+            patch.setattr("cbowkit.vectors.vectors.viewed", lambda matrix: matrix)
+        return Vectors(KEYS, put(MATRIX))
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,19 @@
 """One-hot arrays, dense or held as their ids."""
 
 import math
+import sys
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from cbowkit.backend.arrays import Array, namespace_of, on_device_of, place_beside, to_numpy
+from cbowkit.backend.arrays import Array, namespace_of, on_device_of, place_beside, to_numpy, viewed
 from cbowkit.backend.memory import require_memory
 from cbowkit.backend.operations import item_size
 from cbowkit.backend.rows import indicator_rows
-from cbowkit.backend.transforms import jit_on_jax, register_pytree
+from cbowkit.backend.transforms import is_staging, jit_on_jax, register_pytree
 
+_LARGE = 2**24  # bytes
 _indicator_rows = jit_on_jax("width", "dtype")(indicator_rows)
 
 
@@ -84,6 +86,12 @@ class OneHot:
         size = self.size * item_size(namespace_of(self.ids), self.dtype)
         what = f"a dense one-hot array of shape {self.shape}"
         require_memory(size, self.ids, what, "use convert_one_hot(..., sparse=True) and keep it so")
+        ids = viewed(self.ids) if size >= _LARGE and not is_staging() else self.ids
+        if ids is not self.ids and 0 <= ids.min() <= ids.max() < self.vocab_size:
+            # The system hands NumPy its zeros faster than XLA writes them, and JAX adopts them.
+            place = self.ids.device if self.ids.committed else None
+            dense = indicator_rows(ids, self.vocab_size, self.dtype)
+            return sys.modules["jax"].device_put(dense, place)
         return _indicator_rows(self.ids, width=self.vocab_size, dtype=self.dtype)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -22,7 +22,12 @@ def is_traced(x: object) -> bool:
 
 
 def is_jax(x: object) -> bool:
-    return type(x) is not np.ndarray and (bool(compat.is_jax_array(x)) or is_traced(x))
+    jax = sys.modules.get("jax")
+    return (
+        type(x) is not np.ndarray
+        and jax is not None
+        and isinstance(x, (jax.Array, jax.core.Tracer))
+    )
 
 
 def is_cupy(x: object) -> bool:
@@ -46,6 +51,8 @@ def _namespace(x: Array) -> Namespace:
 
 def namespace_of(*arrays: Array) -> Namespace:
     """The array API namespace that `arrays` share."""
+    if len(arrays) == 1:
+        return _namespace(arrays[0])
     spaces = set(map(_namespace, arrays))
     if len(spaces) > 1:
         names = " and ".join(sorted(backend_name(xp) for xp in spaces))
@@ -70,8 +77,10 @@ def device_of(x: Array) -> Any:
 
 def place_beside(x: Array, values: Array) -> Array:
     """`values`, from the host or any backend, as an array of the backend and device of `x`."""
+    if type(x) is np.ndarray:
+        return to_numpy(values)
     xp = namespace_of(x)
-    if is_array(values) and namespace_of(values) is not xp:
+    if type(values) is not np.ndarray and is_array(values) and namespace_of(values) is not xp:
         values = to_numpy(values)
     if not is_jax(x):
         return xp.asarray(values, device=compat.device(x))
@@ -86,6 +95,13 @@ def is_on_cpu(x: Array) -> bool:
     return not is_cupy(x)
 
 
+def viewed(x: Array) -> Array:
+    """`x`, or a NumPy view of it if JAX holds it on one CPU, where each call to JAX is slower."""
+    if is_jax(x) and not is_traced(x) and len(x.devices()) == 1 and is_on_cpu(x):
+        return np.asarray(x)
+    return x
+
+
 def current_device(x: object) -> AbstractContextManager[Any]:
     """A context in which the GPU holding `x` is current, since CuPy computes only there."""
     return compat.device(x) if is_cupy(x) else nullcontext()
@@ -97,6 +113,8 @@ def on_device_of(pick: Callable[..., object]) -> Callable[[Callable[P, R]], Call
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(function)
         def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+            if "cupy" not in sys.modules:
+                return function(*args, **kwargs)
             with current_device(pick(*args, **kwargs)):
                 return function(*args, **kwargs)
 

@@ -6,11 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from cbowkit.backend.arrays import Array, as_array, is_array, is_traced, namespace_of, to_numpy
+from cbowkit.backend.arrays import (
+    Array,
+    as_array,
+    is_array,
+    is_traced,
+    namespace_of,
+    to_numpy,
+    viewed,
+)
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     """Return `value` as an int, if it is an integer from `least` to `most`."""
+    if type(value) is int and least <= value <= (value if most is None else most):
+        return value
     if is_traced(value):
         raise TypeError(f"{name} must be a Python int; under jax.jit, name it in static_argnames")
     if is_array(value) and value.ndim == 0:
@@ -71,6 +81,7 @@ def check_range(name: str, ids: Array, vocab_size: int | None = None) -> None:
     """
     if 0 in ids.shape:
         return
+    ids = viewed(ids)
     xp = namespace_of(ids)
     ends = xp.min(ids)[None] if vocab_size is None else xp.stack([xp.min(ids), xp.max(ids)])
     if is_traced(ends):

@@ -1,6 +1,9 @@
-"""Refusing arrays that cannot fit, before they are allocated."""
+"""Allocating arrays, and refusing those that cannot fit."""
 
 import sys
+from typing import Any
+
+import numpy as np
 
 from cbowkit.backend.arrays import Array, is_cupy, is_on_cpu, is_traced
 
@@ -33,3 +36,9 @@ def require_memory(size: int, beside: Array, what: str, remedy: str) -> None:
             f"{what} would take {size / 2**30:,.1f} GiB, and {place} {room / 2**30:,.1f} GiB; "
             f"{remedy}"
         )
+
+
+def aligned_zeros(size: int, dtype: Any) -> np.ndarray:
+    """Zeros on the host that start on a cache line."""
+    memory: np.ndarray = np.zeros(size + 64, dtype)
+    return memory[-memory.ctypes.data % 64 // memory.itemsize :][:size]

@@ -8,22 +8,31 @@ writes nothing.
 """
 
 import math
+from typing import Any
 
 import array_api_extra as xpx
 import numpy as np
 
-from cbowkit.backend.arrays import Array, device_of, is_cupy, is_jax, namespace_of
+from cbowkit.backend.arrays import Array, device_of, is_cupy, is_jax, namespace_of, place_beside
+from cbowkit.backend.memory import aligned_zeros
 from cbowkit.backend.operations import matmul
 from cbowkit.backend.transforms import computed
 
 
 def take_rows(table: Array, ids: Array, fill: float | None = None) -> Array:
     """`table[ids]`, of shape `ids.shape + table.shape[1:]`. On JAX, `fill` replaces NaN."""
-    xp = namespace_of(table)
+    if isinstance(table, np.ndarray):
+        return table.take(ids, axis=0)
     if is_jax(table):
         return table.at[ids].get(mode="fill", fill_value=fill, wrap_negative_indices=False)
+    xp = namespace_of(table)
     rows = xp.take(table, xp.reshape(ids, (-1,)), axis=0)
     return xp.reshape(rows, (*ids.shape, *table.shape[1:]))
+
+
+def rows_at(table: Array, numbers: Any) -> Array:
+    """`take_rows` at row numbers on the host."""
+    return take_rows(table, place_beside(table, np.asarray(numbers, np.int32)))
 
 
 def add_rows(table: Array, ids: Array, values: Array) -> Array:
@@ -63,7 +72,7 @@ def indicator_rows(ids: Array, width: int, dtype: object) -> Array:
         size = math.prod(ids.shape) * width
         cells = xp.arange(0, size, width, dtype=xp.int64)
         cells += xp.astype(xp.reshape(ids, (-1,)), xp.int64, copy=False)
-        flat = xp.zeros(size, dtype=dtype)
+        flat = xp.zeros(size, dtype=dtype) if is_cupy(ids) else aligned_zeros(size, dtype)
         flat[cells] = 1
         return xp.reshape(flat, (*ids.shape, width))
     columns = xp.arange(width, dtype=xp.int32, device=device)
@@ -76,32 +85,42 @@ def widened(ids: Array) -> Array:
     return xp.astype(ids, xp.int64 if xp.iinfo(ids.dtype).bits == 64 else xp.int32, copy=False)
 
 
-def _product(a: Array, b: Array) -> Array:
-    if a.shape[-1] == 1:
-        return a * b
-    if isinstance(a, np.ndarray) or a.shape[-2] > 1:
-        return matmul(computed(a), b)
-    return namespace_of(a).sum(a[..., None] * b[..., None, :, :], axis=-2)  # JAX fuses the gather
+def _is_lone(groups: Array) -> bool:
+    """Whether each group is one example. Such sums are not written as matrix products, which JAX
+    could not fuse with the gather, and have no spare axes, which slow XLA on a CPU tenfold."""
+    return bool(groups.shape[-2] == 1)
+
+
+def _flat(x: Array) -> Array:
+    return namespace_of(x).reshape(x, (-1, x.shape[-1]))
 
 
 def weighted_sum(table: Array, ids: Array, weights: Array) -> Array:
     """(..., M, D): for each example, the sum of its group's rows times its weights."""
-    return _product(weights, take_rows(table, ids))
+    if ids.shape[-1] == 1:
+        return weights * take_rows(table, ids)
+    if isinstance(table, np.ndarray) or not _is_lone(weights):
+        return matmul(weights, take_rows(table, ids))
+    xp = namespace_of(table)
+    sums = xp.sum(take_rows(table, _flat(ids)) * _flat(weights)[..., None], axis=1)
+    return xp.reshape(sums, (*weights.shape[:-1], -1))
 
 
 def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
     """(..., M, C): for each example, the dot products of its vector with its group's rows."""
-    rows = take_rows(table, ids)
-    if isinstance(table, np.ndarray) or vectors.shape[-2] > 1:
-        return matmul(vectors, rows.mT)
-    return namespace_of(table).sum(vectors * rows, axis=-1)[..., None, :]
+    if isinstance(table, np.ndarray) or not _is_lone(vectors):
+        return matmul(vectors, take_rows(table, ids).mT)
+    xp = namespace_of(table)
+    dots = xp.sum(take_rows(table, _flat(ids)) * _flat(vectors)[:, None, :], axis=2)
+    return xp.reshape(dots, (*vectors.shape[:-1], -1))
 
 
 def squared_lengths(vectors: Array) -> Array:
     """(..., 1), for (..., D)."""
     if isinstance(vectors, np.ndarray):
-        return np.vecdot(vectors, vectors, keepdims=True)
-    return namespace_of(vectors).sum(vectors * vectors, axis=-1, keepdims=True)
+        return np.vecdot(vectors, vectors)[..., None]
+    xp, flat = namespace_of(vectors), _flat(vectors)
+    return xp.reshape(xp.sum(flat * flat, axis=1), (*vectors.shape[:-1], 1))
 
 
 def scatter_add(
@@ -109,21 +128,28 @@ def scatter_add(
 ) -> Array:
     """Add each example's vector, times its weights, to its group's rows, and (..., M, D) `extra`
     to the first M of them. In place except on JAX."""
-    xp, size = namespace_of(table), weights.shape[-2]
-    values, first = (
-        _product(weights.mT, vectors),
-        xp.arange(ids.shape[-1], device=device_of(ids)) == 0,
-    )
-    if extra is not None and size == 1 and is_jax(table):  # which then fuses with the scatter
-        values = xp.where(first[:, None], values + extra, values)
-    elif extra is not None:
-        values = xpx.at(values)[..., :size, :].add(extra)
-    if size == 1:  # much of a lone window is padding
-        used = (weights[..., 0, :] != 0) | first
-        if isinstance(table, np.ndarray):
-            ids, values = ids[used], values[used]
-        ids = _only(ids, used)
-    return add_rows(table, xp.reshape(ids, (-1,)), xp.reshape(values, (-1, table.shape[1])))
+    xp = namespace_of(table)
+    if _is_lone(weights):
+        parts = ids, weights, vectors, extra
+        return _scatter_lone(table, *(x if x is None else _flat(x) for x in parts))
+    values = matmul(computed(weights.mT), vectors)
+    if extra is not None:
+        values = xpx.at(values)[..., : extra.shape[-2], :].add(extra)
+    return add_rows(table, xp.reshape(ids, (-1,)), _flat(values))
+
+
+def _scatter_lone(table: Array, ids: Array, weights: Array, vectors: Array, extra: Array) -> Array:
+    """Much of a lone example's window is padding, which is skipped."""
+    xp = namespace_of(table)
+    if isinstance(table, np.ndarray):
+        example, slot = np.nonzero(weights)
+        add_rows(table, ids[example, slot], weights[example, slot, None] * vectors[example])
+        return table if extra is None else add_rows(table, ids[:, 0], extra)
+    values, used = weights[..., None] * vectors[:, None, :], weights != 0
+    if extra is not None:
+        first = xp.arange(ids.shape[1], device=device_of(ids)) == 0
+        values, used = xp.where(first[:, None], values + extra[:, None, :], values), used | first
+    return add_rows(table, xp.reshape(_only(ids, used), (-1,)), _flat(values))
 
 
 def count_hits(ids: Array, weights: Array, vocab_size: int) -> Array:

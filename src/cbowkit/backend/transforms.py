@@ -10,6 +10,7 @@ from cbowkit.backend.arrays import Array, device_of, is_cupy, is_jax, is_traced,
 F = TypeVar("F", bound=Callable[..., Any])
 Carry = TypeVar("Carry")
 _pytrees: set[type] = set()
+_not_staging: list[object] = []
 
 
 def _first_array(value: Any) -> Array:
@@ -89,7 +90,18 @@ def computed(x: Array) -> Array:
 
 def is_staging() -> bool:
     """Whether JAX is recording a program to replay, as under `jit` and `scan` but not `grad`."""
-    return "jax" in sys.modules and is_traced(sys.modules["jax"].lax.add(0, 0))
+    if "jax" not in sys.modules:
+        return False
+    import jax.extend.core
+
+    # Finding out takes an operation on a device, so the last state that was not is remembered.
+    state = jax.extend.core.get_opaque_trace_state()
+    if state in _not_staging:
+        return False
+    if is_traced(jax.lax.add(0, 0)):
+        return True
+    _not_staging[:] = [state]
+    return False
 
 
 def register_pytree(cls: type) -> None:

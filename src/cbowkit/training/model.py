@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from cbowkit.backend.arrays import current_device, namespace_of, place_beside, to_numpy
+from cbowkit.backend.arrays import current_device, namespace_of, place_beside, to_numpy, viewed
 from cbowkit.backend.checks import whole_number
 from cbowkit.backend.choice import anchor_for
 from cbowkit.backend.operations import matmul
-from cbowkit.backend.rows import take_rows
+from cbowkit.backend.rows import rows_at
 from cbowkit.engines.choice import Hardware
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, pack_keys, write_archive
@@ -122,17 +122,15 @@ class Model:
         """
         if isinstance(context, str):
             raise TypeError(f"context must be a list of words, as in {context.split()!r}")
-        words, vectors, table = list(context), self.vectors, self.weights.input
+        words, vectors, (table, outputs) = list(context), self.vectors, map(viewed, self.weights)
         if not words:
             raise ValueError("context is empty; give at least one word")
         rows = [vectors.index(word) for word in [w for w in words if w in vectors] or words]
         xp = namespace_of(table)
         with current_device(table):
-            hidden = xp.mean(
-                take_rows(table, place_beside(table, np.array(rows, np.int32))), axis=0
-            )
+            hidden = xp.mean(rows_at(table, rows), axis=0)
             prior = 0.75 * np.log(np.maximum(self.counts, 1), dtype=np.float32)
-            scores = matmul(self.weights.output, hidden) + place_beside(table, prior)
+            scores = matmul(outputs, hidden) + place_beside(table, prior)
             odds = xp.exp(scores - xp.max(scores))
             chances, best = best_of(odds / xp.sum(odds), whole_number("topn", topn))
         return [(self.keys[i], p) for i, p in zip(best.tolist(), chances.tolist(), strict=True)]

@@ -1,12 +1,14 @@
 """Scoring vectors on analogies and word similarity, by gensim's rules, with coverage."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from cbowkit.backend.arrays import current_device, namespace_of, to_numpy
+from cbowkit.backend.arrays import current_device, namespace_of, to_numpy, viewed
 from cbowkit.backend.checks import whole_number
+from cbowkit.backend.rows import rows_at
 from cbowkit.files import PathLike
 from cbowkit.vectors import ranking
 from cbowkit.vectors.question_files import QuestionFile
@@ -40,26 +42,25 @@ def _opened(path: PathLike | QuestionFile, encoding: str) -> QuestionFile:
     return path if isinstance(path, QuestionFile) else QuestionFile(path, encoding)
 
 
-def _rows_by_name(
-    vectors: Vectors, restrict_vocab: int, ignore_case: bool
-) -> tuple[dict[str, int], np.ndarray]:
-    """The first row of each spelling among the first rows, and that row for each of them."""
+def _names(vectors: Vectors, restrict_vocab: int, ignore_case: bool) -> list[str]:
+    """How the first keys are compared with a file's words."""
     keys = only_vectors(vectors).keys[: whole_number("restrict_vocab", restrict_vocab)]
-    first: dict[str, int] = {}
-    names = map(str.upper, map(str, keys)) if ignore_case else map(str, keys)
-    return first, np.array([first.setdefault(name, row) for row, name in enumerate(names)])
+    return list(map(str.upper, map(str, keys)) if ignore_case else map(str, keys))
+
+
+def _first_rows(names: list[str]) -> dict[str, int]:
+    return dict(zip(reversed(names), reversed(range(len(names))), strict=True))
 
 
 def _look_up(
-    vectors: Vectors, first: dict[str, int], groups: list[list[str]], ignore_case: bool
+    vectors: Vectors, first: dict[str, int], words: list[str], ignore_case: bool
 ) -> np.ndarray:
-    """The rows of each group of words, with -1 for an unknown word."""
-    names = {word for group in groups for word in group}
-    spelt = {word: word if word in vectors else vectors.spelling.apply(word) for word in names}
+    """The row of each word, or -1 for an unknown one."""
+    spelt = {word: word if word in vectors else vectors.spelling.apply(word) for word in set(words)}
     rows = {
         word: first.get(name.upper() if ignore_case else name, -1) for word, name in spelt.items()
     }
-    return np.array([[rows[word] for word in group] for group in groups])
+    return np.fromiter(map(rows.__getitem__, words), int, len(words))
 
 
 def evaluate_analogies(
@@ -72,21 +73,22 @@ def evaluate_analogies(
 ) -> AnalogyScore:
     """Answer "a is to b as c is to ?" by 3CosAdd among the first `restrict_vocab` keys."""
     sections = _opened(path, encoding).analogies()
-    first, canonical = _rows_by_name(vectors, restrict_vocab, ignore_case)
-    questions = _look_up(
-        vectors, first, [q for part in sections.values() for q in part], ignore_case
-    )
+    names = _names(vectors, restrict_vocab, ignore_case)
+    first = _first_rows(names)
+    canonical = np.fromiter(map(first.__getitem__, names), int, len(names))
+    words = list(itertools.chain.from_iterable(sections.values()))
+    questions = _look_up(vectors, first, words, ignore_case).reshape(-1, 4)
     known, right = np.asarray(questions.min(axis=1) >= 0), np.zeros(len(questions), bool)
     if known.any():
         asked = questions[known]
         with current_device(vectors.matrix):
-            a, b, c = (ranking.unit(vectors.take(asked[:, i])) for i in range(3))
-            matrix = vectors.matrix[: len(canonical), :]
+            matrix = viewed(vectors.matrix)[: len(canonical), :]
+            a, b, c = (ranking.unit(rows_at(matrix, asked[:, i])) for i in range(3))
             _, rows = ranking.nearest(b + c - a, matrix, ranking.inverse_norms(matrix), 8)
         allowed = (canonical[rows][:, :, None] != asked[:, None, :3]).all(axis=2)
         guesses = canonical[rows[np.arange(len(rows)), allowed.argmax(axis=1)]]
         right[known] = allowed.any(axis=1) & (guesses == asked[:, 3])
-    cuts = np.cumsum([len(part) for part in sections.values()])[:-1]
+    cuts = np.cumsum([len(part) // 4 for part in sections.values()])[:-1]
     parts = zip(sections, np.split(right, cuts), np.split(known, cuts), strict=True)
     return _tally(right, known, {name: _tally(r, k, {}) for name, r, k in parts})
 
@@ -107,12 +109,13 @@ def evaluate_pairs(
 ) -> PairScore:
     """Correlate cosines with the scores in a file of word pairs, such as WordSim-353."""
     pairs = _opened(path, encoding).pairs()
-    first, _ = _rows_by_name(vectors, restrict_vocab, ignore_case)
-    rows = _look_up(vectors, first, [[pair.first, pair.second] for pair in pairs], ignore_case)
+    first = _first_rows(_names(vectors, restrict_vocab, ignore_case))
+    words = [word for pair in pairs for word in (pair.first, pair.second)]
+    rows = _look_up(vectors, first, words, ignore_case).reshape(-1, 2)
     known = (rows >= 0).all(axis=1)
     scores = np.array([pair.score for pair in pairs])[known]
     with current_device(vectors.matrix):
-        a, b = (ranking.unit(vectors.take(rows[known, i])) for i in range(2))
+        a, b = (ranking.unit(rows_at(viewed(vectors.matrix), rows[known, i])) for i in range(2))
         cosines = to_numpy(namespace_of(a).sum(a * b, axis=1))
     spearman, pearson = _correlation(_ranks(scores), _ranks(cosines)), _correlation(scores, cosines)
     return PairScore(spearman, pearson, float(known.mean()), len(scores), len(pairs))

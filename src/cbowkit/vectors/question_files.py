@@ -39,15 +39,15 @@ class QuestionFile:
             )
         )
 
-    def analogies(self) -> dict[str, list[list[str]]]:
-        """Questions "a b c d" by section; a line ": name" begins one."""
-        sections: dict[str, list[list[str]]] = {}
+    def analogies(self) -> dict[str, list[str]]:
+        """The words of the questions "a b c d", by section; a line ": name" begins one."""
+        sections: dict[str, list[str]] = {}
         name = "questions"
         for number, line in self._lines:
             if line.startswith(":"):
                 name = line[1:].strip()
             elif len(words := line.split()) == 4:
-                sections.setdefault(name, []).append(words)
+                sections.setdefault(name, []).extend(words)
             else:
                 raise self._fault(number, "four words or ': section'")
         if not sections:
@@ -95,8 +95,10 @@ class QuestionFile:
 def _cells(line: str, separator: str) -> list[str]:
     if separator == " ":
         return line.split()
+    if '"' not in line:
+        return list(map(str.strip, line.split(separator)))
     cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _scores(cells: list[str]) -> list[int]:

@@ -6,9 +6,9 @@ import math
 import array_api_extra as xpx
 import numpy as np
 
-from cbowkit.backend.arrays import Array, device_of, is_jax, is_on_cpu, namespace_of, to_numpy
+from cbowkit.backend.arrays import Array, device_of, is_on_cpu, namespace_of, to_numpy
 from cbowkit.backend.operations import matmul
-from cbowkit.backend.rows import dot_rows, take_rows
+from cbowkit.backend.rows import dot_rows, squared_lengths, take_rows
 from cbowkit.backend.transforms import jit_on_jax
 
 _GROUP = 16
@@ -17,21 +17,19 @@ _GROUP = 16
 @jit_on_jax()
 def inverse_norms(rows: Array) -> Array:
     """One over each row's length, and 0 for a row of zeros."""
-    xp = namespace_of(rows)
-    squares = xp.sum(rows * rows, axis=-1) if is_jax(rows) else xp.vecdot(rows, rows)
+    xp, squares = namespace_of(rows), squared_lengths(rows)[..., 0]
     return xp.astype(squares > 0, rows.dtype) / (xp.sqrt(squares) + 1e-30)
 
 
 @jit_on_jax()
 def unit(rows: Array) -> Array:
-    return rows * inverse_norms(rows)[..., None]
+    return rows / (squared_lengths(rows) ** 0.5 + 1e-30)
 
 
 @jit_on_jax()
-def cosines(query: Array, matrix: Array, inverse: Array) -> Array:
-    """(V,), for a (D,) query and the `inverse_norms` of the matrix."""
-    length = namespace_of(query).sum(query * query) ** 0.5
-    scores = matmul(matrix, query / (length + 1e-30))
+def cosines(direction: Array, matrix: Array, inverse: Array) -> Array:
+    """(V,), for a (D,) `unit` query and the `inverse_norms` of the matrix."""
+    scores = matmul(matrix, direction)
     scores *= inverse
     return scores
 
@@ -43,12 +41,11 @@ def best_of(scores: Array, k: int) -> tuple[np.ndarray, np.ndarray]:
         return to_numpy(values)[0], to_numpy(places)[0]
     # For one query on a CPU, a threshold takes a third of the array calls of `_top_k`.
     scores, k = to_numpy(scores), min(k, scores.shape[0])
-    groups = 16 * k
-    maxima = (
-        scores[: len(scores) // groups * groups].reshape(groups, -1).max(axis=1, initial=-np.inf)
-    )
-    places = np.flatnonzero(scores >= np.sort(maxima)[-k])
-    places = places[np.argsort(-scores[places], kind="stable")[:k]]
+    groups = max(min(len(scores) // 32, 1024), k)
+    maxima = scores[: len(scores) // groups * groups].reshape(-1, groups).max(axis=0)
+    maxima.partition(-k)
+    places = (scores >= maxima[-k]).nonzero()[0]
+    places = places[(-scores[places]).argsort(kind="stable")[:k]]
     return scores[places], places
 
 

@@ -19,9 +19,11 @@ from cbowkit.backend.arrays import (
     on_device_of,
     place_beside,
     to_numpy,
+    viewed,
 )
 from cbowkit.backend.checks import whole_number
-from cbowkit.backend.rows import take_rows
+from cbowkit.backend.operations import matmul
+from cbowkit.backend.rows import rows_at
 from cbowkit.files import PathLike
 from cbowkit.files.writing import check_output
 from cbowkit.text.spelling import Key, Spelling
@@ -79,7 +81,10 @@ class Vectors:
     def _hold(self, matrix: Array) -> None:
         if isinstance(matrix, np.ndarray):
             matrix.flags.writeable = False
-        self._matrix, self._inverse = matrix, None
+        self._matrix, self._viewed, self._inverse = matrix, viewed(matrix), None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_viewed": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -155,39 +160,32 @@ class Vectors:
     @_beside_matrix
     def take(self, rows: Any) -> Array:
         """The vectors at a host array or list of row numbers."""
-        return take_rows(self._matrix, place_beside(self._matrix, np.asarray(rows, np.int32)))
+        return rows_at(self._matrix, rows)
 
     def _searched(self, restrict_vocab: int | None) -> tuple[Array, Array]:
         """The rows to search, and one over their lengths."""
+        matrix = self._viewed
         # A CuPy array cannot be made read-only, and its norms take microseconds.
-        if self._inverse is None or not (type(self._matrix) is np.ndarray or is_jax(self._matrix)):
-            self._inverse = ranking.inverse_norms(self._matrix)
+        if self._inverse is None or not (type(matrix) is np.ndarray or is_jax(matrix)):
+            self._inverse = ranking.inverse_norms(matrix)
         if restrict_vocab is None:
-            return self._matrix, self._inverse
+            return matrix, self._inverse
         size = min(whole_number("restrict_vocab", restrict_vocab), len(self))
-        return self._matrix[:size, :], self._inverse[:size]
-
-    def _vector(self, values: Array, ndim: int) -> Array:
-        xp, size = namespace_of(self._matrix), self._matrix.shape[1]
-        values = xp.astype(place_beside(self._matrix, values), xp.float32)
-        if values.ndim != ndim or values.shape[-1] != size or not xp.all(xp.isfinite(values)):
-            raise ValueError(
-                f"a query vector must have {size} finite values, got shape {values.shape}"
-            )
-        return values
+        return matrix[:size, :], self._inverse[:size]
 
     def _terms(self, positive: Any, negative: Any) -> tuple[list[Array], list[float], set[int]]:
         """A query's vectors (of unit length for keys), their signed weights, and its keys' rows."""
+        matrix, inverse = self._searched(None)
         vectors, weights, rows = [], [], set()
         for sign, side in ((1.0, positive), (-1.0, negative)):
             for item in _items(side):
                 term, weight = item if _is_weighted(item) else (item, 1.0)
                 weights.append(sign * float(weight))
                 if _is_vector(term):
-                    vectors.append(self._vector(term, 1))
+                    vectors.append(_query(matrix, term, 1))
                 else:
-                    rows.add(self.index(term))
-                    vectors.append(ranking.unit(self[term]))
+                    rows.add(row := self.index(term))
+                    vectors.append(matrix[row, :] * inverse[row])
         if not vectors:
             raise ValueError("the query is empty; give at least one key or vector")
         return vectors, weights, rows
@@ -216,7 +214,8 @@ class Vectors:
         """
         vectors, weights, rows = self._terms(positive, negative)
         query: Array = sum(weight * vector for weight, vector in zip(weights, vectors, strict=True))
-        return self._best(ranking.cosines(query, *self._searched(restrict_vocab)), rows, topn)
+        scores = ranking.cosines(ranking.unit(query), *self._searched(restrict_vocab))
+        return self._best(scores, rows, topn)
 
     @_beside_matrix
     def most_similar_cosmul(
@@ -234,7 +233,7 @@ class Vectors:
             raise ValueError("3CosMul needs a positive key or vector, and takes no weights")
         searched, products = self._searched(restrict_vocab), {1.0: 1, -1.0: 1}
         for vector, sign in zip(vectors, weights, strict=True):
-            products[sign] *= 0.5 + 0.5 * ranking.cosines(vector, *searched)
+            products[sign] *= 0.5 + 0.5 * ranking.cosines(ranking.unit(vector), *searched)
         return self._best(products[1] / (products[-1] + 1e-6), rows, topn)
 
     def analogy(self, a: Key, b: Key, c: Key, topn: int = 10, *, method: str = "add") -> Neighbours:
@@ -252,11 +251,11 @@ class Vectors:
         """`most_similar` for each of a list of keys, or each row of a (Q, D) array."""
         topn = whole_number("topn", topn)
         if _is_vector(queries):
-            vectors = self._vector(queries, 2)
+            vectors = _query(self._viewed, queries, 2)
             own = [-1] * vectors.shape[0]
         else:
             own = [self.index(key) for key in _items(queries)]
-            vectors = self.take(own)
+            vectors = rows_at(self._viewed, own)
         if not own:
             return []
         scores, rows = ranking.nearest(vectors, *self._searched(restrict_vocab), topn + 1)
@@ -264,33 +263,35 @@ class Vectors:
 
     def similarity(self, a: Key, b: Key) -> float:
         """The cosine between two keys; 0 if either vector is zero."""
-        x, y = (to_numpy(self._matrix[self.index(key), :]) for key in (a, b))
+        x, y = (to_numpy(self._viewed[self.index(key), :]) for key in (a, b))
         return float(x @ y) / (float(x @ x) * float(y @ y) or 1) ** 0.5
 
-    def _known(self, keys: Iterable[Key]) -> list[Key]:
+    def _known(self, keys: Iterable[Key]) -> tuple[list[Key], Array]:
+        """Those of `keys` that are known, and their vectors."""
         if isinstance(keys, str):
             raise TypeError(f"expected a list of keys, as in {keys.split()[:5]!r}")
         keys = _items(keys)
         if not keys:
             raise ValueError("the list of keys is empty")
-        known = [key for key in keys if key in self]
+        known = [(key, row) for key in keys if (row := self._find(key)) is not None]
         if not known:
             raise UnknownKeyError(keys[0], self._keys)
-        return known
+        keys, rows = zip(*known, strict=True)
+        return list(keys), rows_at(self._viewed, rows)
 
     @_beside_matrix
     def mean_vector(self, keys: Iterable[Key], *, normalize: bool = True) -> Array:
         """The mean of the known keys' vectors, each at unit length unless `normalize` is false."""
-        rows = self[self._known(keys)]
-        return namespace_of(rows).mean(ranking.unit(rows) if normalize else rows, axis=0)
+        rows = self._known(keys)[1]
+        total = namespace_of(rows).sum(ranking.unit(rows) if normalize else rows, axis=0)
+        return place_beside(self._matrix, total / rows.shape[0])
 
     @_beside_matrix
     def doesnt_match(self, keys: Iterable[Key]) -> Key:
         """The one of the known keys that is farthest from their mean."""
-        known = self._known(keys)
-        rows = ranking.unit(self[known])
-        xp = namespace_of(rows)
-        return known[int(xp.argmin(xp.sum(rows * xp.mean(rows, axis=0), axis=1)))]
+        known, rows = self._known(keys)
+        xp, rows = namespace_of(rows), ranking.unit(rows)
+        return known[int(xp.argmin(matmul(rows, xp.sum(rows, axis=0))))]
 
     def save(self, path: PathLike, *, format: str | None = None) -> None:
         """Write word2vec "text" or "binary", "glove", or a "projector" folder for TensorBoard.
@@ -311,6 +312,15 @@ def only_vectors(value: object) -> Vectors:
     return value
 
 
+def _query(matrix: Array, values: Array, ndim: int) -> Array:
+    """One or more query vectors, checked and placed beside the matrix."""
+    xp, size = namespace_of(matrix), matrix.shape[1]
+    values = xp.astype(place_beside(matrix, values), xp.float32)
+    if values.ndim != ndim or values.shape[-1] != size or not xp.all(xp.isfinite(values)):
+        raise ValueError(f"a query vector must have {size} finite values, got shape {values.shape}")
+    return values
+
+
 def _is_vector(value: Any) -> bool:
     return (
         is_array(value)
@@ -325,6 +335,8 @@ def _is_weighted(item: Any) -> bool:
 
 def _items(value: Any) -> list[Any]:
     """One key or vector, or several, as a list."""
+    if type(value) in (list, tuple):
+        return list(value)
     if is_array(value) and not _is_vector(value):
         return list(np.atleast_1d(to_numpy(value)).tolist())
     if value is None:

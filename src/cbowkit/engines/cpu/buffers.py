@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbowkit.backend.memory import aligned_zeros
 from cbowkit.engines.cpu.machine import LANES, MAX_VECTORS
 from cbowkit.sampling.plan import Shape
 
 AHEAD = 8  # entries between a prefetch and its update
 RUN = 5  # negatives that an unrolled loop takes at once, where their number is a multiple
-_PAGE = 4096
 
 
 class Sizes(NamedTuple):
@@ -109,11 +109,9 @@ def _zeros(dtype: type, *shape: int) -> np.ndarray:
 
     They share no page with another array, which a core's prefetcher would take from its owner.
     """
-    size = np.dtype(dtype).itemsize
-    shape = (*shape[:-1], math.ceil(shape[-1] * size / 64) * 64 // size)
-    memory: np.ndarray = np.zeros(math.prod(shape) * size + 2 * _PAGE + 64, np.uint8)
-    aligned = memory[_PAGE + -memory.ctypes.data % 64 :]
-    return aligned[: math.prod(shape) * size].view(dtype).reshape(shape)
+    line, page = (size // np.dtype(dtype).itemsize for size in (64, 4096))
+    shape = (*shape[:-1], math.ceil(shape[-1] / line) * line)
+    return aligned_zeros(math.prod(shape) + 2 * page, dtype)[page:-page].reshape(shape)
 
 
 def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
