@@ -11,6 +11,7 @@ from cbowkit.sampling.plan import Shape
 
 AHEAD = 8  # entries between a prefetch and its update
 RUN = 5  # negatives that an unrolled loop takes at once, where their number is a multiple
+_GAP = 2**14  # numbers
 
 
 class Sizes(NamedTuple):
@@ -125,11 +126,16 @@ def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
         right=_zeros(np.uint16, slots, targets),
         signs=_zeros(np.int8, slots, n.tiles * n.scores),
     )
+
+    def tiled(dtype: type, size: int, *copies: int) -> np.ndarray:
+        # Spare tiles keep a core's prefetcher from running on into the next group.
+        return _zeros(dtype, *copies, n.groups, n.tiles + math.ceil(_GAP / size), size)
+
     columns = Columns(
         table=_zeros(np.float32, n.groups, 2 * n.vocab_size * width),
-        sources=_zeros(np.float32, n.groups, n.tiles, (n.places + n.targets) * width),
-        partial=_zeros(np.int32, 2, n.groups, n.tiles, n.scores + n.targets),
-        gains=_zeros(np.float32, n.groups, n.tiles, n.scores),
+        sources=tiled(np.float32, (n.places + n.targets) * width),
+        partial=tiled(np.int32, n.scores + n.targets, 2),
+        gains=tiled(np.float32, n.scores),
     )
     scratch = [
         Scratch(

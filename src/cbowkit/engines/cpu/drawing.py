@@ -7,7 +7,7 @@ from numpy import float32, int32, int64, uint32, uint64
 
 from cbowkit.engines.cpu.buffers import Drawn, Scratch, Sizes
 from cbowkit.engines.cpu.machine import LANES, entry, inner, prefetch, prefetch_part
-from cbowkit.engines.cpu.passes import fetch_tile, tile_of
+from cbowkit.engines.cpu.tiles import fetch_tile, tile_of
 from cbowkit.sampling.hashing import MULTIPLIERS
 from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.plan import SHARING
@@ -128,8 +128,8 @@ def draw_batch(
                     counts = real[at] & (row != targets[at])
                     against[at], count = -counts, count + counts
                 negatives[i], shared[i] = row, count
-        for entry_row in tile.places[: n.entries]:
-            prefetch((0,), own.firsts, entry_row // LANES)
+        for touched in tile.places[: n.entries]:  # for `damp`
+            prefetch((0,), own.firsts, touched // LANES)
 
 
 @inner

@@ -14,7 +14,7 @@ from cbowkit.engines.cpu import passes
 from cbowkit.engines.cpu.buffers import Columns, Drawn, Scratch, Sizes
 from cbowkit.engines.cpu.drawing import damp, draw_batch
 from cbowkit.engines.cpu.machine import entry, inner, publish, read_published, yield_core
-from cbowkit.engines.cpu.passes import tile_of
+from cbowkit.engines.cpu.tiles import fetch_tile, tile_of
 from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.stream import Stream
 
@@ -73,12 +73,12 @@ def work(n: Sizes, call: Call, drawn: Drawn, columns: Columns, own: Scratch, thr
         for number in range(n.tiles):
             tile, last = tile_of(n, drawn, slot, number), number + 1 == n.tiles
             later = tile_of(n, drawn, ahead if last else slot, 0 if last else number + 1)
-            passes.fetch_tile(n, drawn, (slot + 2) % slots, number, False)
             for group in range(thread, n.groups, n.threads):
                 passes.score(n, tile, later, columns, group, own, partial[group, number])
         _meet(signals, thread, n.threads)
         for number in range(n.tiles):
             tile, later = tile_of(n, drawn, slot, number), tile_of(n, drawn, ahead, number)
+            fetch_tile(n, drawn, (slot + 2) % slots, number, False)
             loss = passes.find_slopes(n, tile, partial, own)
             for group in range(thread, n.groups, n.threads):
                 passes.propagate(n, tile, later, columns, group, own, call.norm_cap)

@@ -120,7 +120,7 @@ def _prefetcher(to_write: bool) -> Any:
     return fetch
 
 
-prefetch, _prefetch_to_write = _prefetcher(to_write=False), _prefetcher(to_write=True)
+prefetch, prefetch_to_write = _prefetcher(to_write=False), _prefetcher(to_write=True)
 
 
 @inner(forceinline=True)
@@ -129,7 +129,7 @@ def prefetch_part(array: Any, number: int, size: int, to_write: bool) -> None:
     size *= array.itemsize
     for line in range(number * size >> 6, ((number + 1) * size + 63) >> 6):
         if to_write:
-            _prefetch_to_write((0,), array, line)
+            prefetch_to_write((0,), array, line)
         else:
             prefetch((0,), array, line)
 

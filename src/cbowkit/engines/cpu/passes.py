@@ -4,7 +4,7 @@ Scores are summed as integers, and each row takes its updates in the order of th
 bits do not depend on how the work is split.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy import float32, int32, int64, uint32, uint64
@@ -18,49 +18,19 @@ from cbowkit.engines.cpu.machine import (
     multiply_add,
     power_of_two,
     prefetch,
-    prefetch_part,
+    prefetch_to_write,
     store,
     store_whole_parts,
     sum_items,
 )
+from cbowkit.engines.cpu.tiles import Tile
 from cbowkit.sampling.plan import SHARING
 
 _UNIT = 2.0**21  # a score of 1 in fixed point, so scores lie within ±1024
 _SQUARE_UNIT = 2.0**18  # the same for a hidden vector's squared length
 
 
-class Tile(NamedTuple):
-    """One tile's part of a drawn batch. Each array runs on past the tile's end."""
-
-    number: int
-    places: np.ndarray  # rows
-    targets: np.ndarray
-    negatives: np.ndarray
-    left: np.ndarray
-    right: np.ndarray
-    signs: np.ndarray
-
-
-@inner(forceinline=True)
-def tile_of(n: Sizes, drawn: Drawn, slot: int, tile: int) -> Tile:
-    rows, at = drawn.rows[slot][tile * n.entries :], tile * n.targets
-    left, right = drawn.left[slot][at:], drawn.right[slot][at:]
-    negatives, signs = rows[n.places + n.targets :], drawn.signs[slot][tile * n.scores :]
-    return Tile(tile, rows, rows[n.places :], negatives, left, right, signs)
-
-
-@inner(forceinline=True)
-def fetch_tile(n: Sizes, drawn: Drawn, slot: int, tile: int, to_write: bool) -> None:
-    """Ask for a tile, which another core may hold."""
-    prefetch_part(drawn.rows[slot], tile, n.entries, to_write)
-    prefetch_part(drawn.rates[slot], tile, n.entries, to_write)
-    prefetch_part(drawn.keeps[slot], tile, n.entries, to_write)
-    prefetch_part(drawn.left[slot], tile, n.targets, to_write)
-    prefetch_part(drawn.right[slot], tile, n.targets, to_write)
-    prefetch_part(drawn.signs[slot], tile, n.scores, to_write)
-
-
-@inner(forceinline=True)
+@inner
 def score(
     n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: Scratch, partial: Any
 ) -> None:
@@ -98,12 +68,16 @@ def score(
                     output = load(lanes, table, tile.negatives[uint64(first + k)])
                     store_whole_parts(products, (1 + k) * LANES + lane, hidden * output)
         for k in range(n.negative + 2):
-            sum_items(products, k * LANES, partial, k * n.targets + block)
+            at = k * n.targets + block
+            sum_items(products, k * LANES, partial, at)
+            # The next tile's lines were last read by the other cores.
+            prefetch_to_write((0,), partial, (n.scores + n.targets + at) // LANES)
 
 
-@inner(forceinline=True, fastmath={"contract"})
+@inner(fastmath={"contract"})
 def find_slopes(n: Sizes, tile: Tile, partial: np.ndarray, own: Scratch) -> Any:
-    """Sum the groups' scores into `own.sums`, find `own.slopes`, and return the loss.
+    """Sum the groups' scores, find `own.slopes`, and return the loss. Leaves each |hidden|² in
+    `own.sums`, after the scores.
 
     Polynomials give exp and log to float32 accuracy, and let the loop be vectorised.
     """
@@ -114,7 +88,7 @@ def find_slopes(n: Sizes, tile: Tile, partial: np.ndarray, own: Scratch) -> Any:
         part = partial[group, tile.number]
         for i in range(n.scores + n.targets):
             sums[i] += part[i]
-    loss, one = 0, float32(1)
+    loss, one = 0, float32(1)  # the terms go through `sums`, as an int64 would halve the vectors
     for i in range(n.scores):
         sign = float32(signs[i])
         margin = sign * float32(sums[i]) * float32(1 / _UNIT)
@@ -135,7 +109,7 @@ def find_slopes(n: Sizes, tile: Tile, partial: np.ndarray, own: Scratch) -> Any:
     return loss * (2 / _UNIT)
 
 
-@inner(forceinline=True)
+@inner
 def propagate(
     n: Sizes, tile: Tile, later: Tile, columns: Columns, group: int, own: Scratch, norm_cap: float
 ) -> None:
@@ -143,7 +117,7 @@ def propagate(
     lanes, table, running, slopes = n.lanes, columns.table[group], own.running, own.slopes
     sources, gains = columns.sources[group, tile.number], columns.gains[group, tile.number]
     squares, cap = own.sums[n.scores :], float32(norm_cap * _SQUARE_UNIT)
-    for t in range(n.targets):
+    for t in range(n.targets):  # each target's scale, which the last turn below replaces
         gains[t] = cap / max(float32(uint32(squares[t])), cap)
     for k in range(n.negative, -1, -1):
         into, source = gains[k * n.targets :], slopes[k * n.targets :]
@@ -167,9 +141,8 @@ def propagate(
         for run in range(0, n.negative, len(n.run)):
             for k in range(run, run + len(n.run)):
                 output = load(lanes, table, tile.negatives[uint64(first + k)])
-                error = multiply_add(
-                    filled(lanes, slopes[uint64((1 + k) * n.targets + t)]), output, error
-                )
+                slope = filled(lanes, slopes[uint64((1 + k) * n.targets + t)])
+                error = multiply_add(slope, output, error)
         middle = t + n.window
         opens, closes = (middle - tile.left[t]) & n.ring, (middle + 1 + tile.right[t]) & n.ring
         store(running, opens, load(lanes, running, opens) + error)
@@ -191,16 +164,13 @@ def _add(n: Sizes, drawn: Drawn, slot: int, table: np.ndarray, entry: int, chang
     store(table, rows[i], multiply_add(filled(lanes, drawn.rates[slot][i]), change, kept))
 
 
-@inner(forceinline=True)
+@inner
 def update(n: Sizes, drawn: Drawn, slot: int, columns: Columns, group: int) -> None:
     """Add the batch's updates to the rows."""
     lanes, table = n.lanes, columns.table[group]
     for tile in range(n.tiles):
-        sources, gains, at = (
-            columns.sources[group, tile],
-            columns.gains[group, tile],
-            tile * n.entries,
-        )
+        sources, gains = columns.sources[group, tile], columns.gains[group, tile]
+        at = tile * n.entries
         for place in range(n.places):
             _add(n, drawn, slot, table, at + place, load(lanes, sources, place))
         for t in range(n.targets):
