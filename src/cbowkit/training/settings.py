@@ -58,8 +58,9 @@ class Settings:
         """Fill in what was not `given`, to suit `tokens` and starting rows of length `norm`."""
         given = {"vector_size": 100, "window": 5, "negative": 5, "max_vocab_size": None} | given
         width = Shape(1, given["window"], given["negative"]).width
-        # At least 200 steps an epoch, where the corpus allows.
-        batch_size = min(max(tokens // 200, 8), 2**15 if on_gpu else 2**9, 2**22 // width)
+        # At least 200 steps an epoch, where the corpus allows. On a CPU, the rows stay in cache.
+        most = 2**15 if on_gpu else 2**9 if given["vector_size"] <= 128 else 2**8
+        batch_size = min(max(tokens // 200, 8), most, 2**22 // width)
         # Short runs gain from a higher rate. Long rows amplify each update, so they need less.
         alpha = min(max(0.075 * (4e7 / (tokens * given["epochs"])) ** 0.15, 0.035), 0.1)
         alpha *= (6 / max(norm, 6)) ** 2
