@@ -62,6 +62,11 @@ def loss(weights: Weights, batch: Batch) -> Array:
     negative that differs from it (Mikolov et al., 2013).
     """
     _check(weights, batch, 1)
+    return _loss(weights, batch)
+
+
+@jit_on_jax()
+def _loss(weights: Weights, batch: Batch) -> Array:
     terms = spec.terms_of(groups_of_one(batch), weights.input.dtype)
     return _mean(spec.totals(spec.forward(weights, terms)[1], terms.signs))
 
@@ -74,6 +79,11 @@ def _mean(totals: Array) -> Array:
 def gradient(weights: Weights, batch: Batch) -> Weights:
     """The gradient of `loss`, as dense tables. It equals `jax.grad(loss)`."""
     _check(weights, batch, 1)
+    return _gradient(weights, batch)
+
+
+@jit_on_jax()
+def _gradient(weights: Weights, batch: Batch) -> Weights:
     xp, terms = namespace_of(*weights), spec.terms_of(groups_of_one(batch), weights.input.dtype)
     hidden, scores = spec.forward(weights, terms)
     scale = -1 / xp.maximum(xp.sum(terms.signs[..., 0]), 1.0)

@@ -2,6 +2,7 @@ import functools
 
 import bench_threads
 import cases_blocks
+import cases_layers
 import cupy
 import numpy as np
 from measuring import comparison_header, header, once, row, seconds
@@ -53,7 +54,8 @@ def main(options):
     for name in BACKENDS if "blocks" in parts else ():
         print(f"\n{name}")
         comparison_header()
-        cases_blocks.on_gpu(cbowkit.get_backend(name))
+        for cases in (cases_blocks, cases_layers):
+            cases.on_gpu(cbowkit.get_backend(name))
         cupy.get_default_memory_pool().free_all_blocks()
     if "training" in parts:
         training(options.corpus)

@@ -1,4 +1,4 @@
-"""The blocks, layers and functional step on one backend."""
+"""Preprocessing, counting and batches on one backend."""
 
 import random
 
@@ -7,8 +7,6 @@ import oracles
 from measuring import compare
 
 import cbowkit
-from cbowkit import functional as F
-from cbowkit.backend.operations import matmul
 
 RNG = np.random.default_rng(0)
 
@@ -46,42 +44,6 @@ def one_hot(xp, count, size, loop):
         lambda: cbowkit.convert_one_hot(ids, size),
         *peer,
     )
-
-
-def both_ways(layer, x, dout):
-    return layer.forward(x), layer.backward(dout), layer.grads[0]
-
-
-def dense_layer(xp, size):
-    W, x, dout = (xp.asarray(RNG.standard_normal((size, size), np.float32)) for _ in range(3))
-    layer, bare = cbowkit.MatMul(W), lambda: (matmul(x, W), matmul(dout, W.T), matmul(x.T, dout))
-    compare(
-        "MatMul", f"{size:,} x {size:,}", lambda: both_ways(layer, x, dout), "three products", bare
-    )
-
-
-def sparse_layer(xp, size):
-    layer = cbowkit.MatMul(xp.asarray(RNG.standard_normal((size, 100), np.float32)))
-    ids, dout = xp.asarray(random_ids(size, 1000)), xp.ones((1000, 100), dtype=xp.float32)
-    dense, sparse = (cbowkit.convert_one_hot(ids, size, sparse=s) for s in (False, True))
-    name = f"1,000 x {size:,}"
-    compare(
-        "MatMul, sparse",
-        name,
-        lambda: both_ways(layer, sparse, dout),
-        "dense",
-        lambda: both_ways(layer, dense, dout),
-    )
-    model, adam = cbowkit.SimpleCBOW(size, 100), cbowkit.Adam()
-    pairs, target = cbowkit.create_contexts_target(ids)
-
-    def step(sparse):
-        model.forward(cbowkit.convert_one_hot(pairs, size, sparse=sparse), target)
-        model.backward()
-        adam.update(model.params, model.grads)
-        return model.params
-
-    compare("SimpleCBOW and Adam, sparse", name, lambda: step(True), "dense", lambda: step(False))
 
 
 def counting(xp, count, size):
@@ -142,45 +104,19 @@ def batches(xp, count, batch_size=1024, loop=True):
     compare("batches", f"{count:,} tokens", lambda: last(cbowkit.batches(corpus, **options)), *peer)
 
 
-def steps(xp, size, batch_size=1024):
-    state = [F.init(size, 100, backend=xp)]
-    stream = cbowkit.batches(
-        random_ids(size, 9 * batch_size), batch_size=batch_size, sample=0, backend=xp
-    )
-    some = [next(stream) for _ in range(8)]
-
-    def run(function, batch):
-        state[0], loss = function(state[0], batch, 0.025)
-        return loss
-
-    stacked, name = F.stack(some), f"{batch_size:,} targets, {size:,} words"
-    compare("functional.step", name, lambda: run(F.step, some[0]))
-    compare("functional.steps, 8", name, lambda: run(F.steps, stacked))
-
-
 def on_cpu(xp):
     loop = "numpy" in xp.__name__ and "jax" not in xp.__name__
     for count in (1000, 10**6):
         contexts(xp, count, loop)
     for count, size in ((1000, 50), (100_000, 50), (10_000, 10_000)):
         one_hot(xp, count, size, True)
-    for size in (64, 1024):
-        dense_layer(xp, size)
-    for size in (500, 10_000):
-        sparse_layer(xp, size)
     for count, size in ((10_000, 100), (10**6, 1000)):
         counting(xp, count, size)
     for count in (20_000, 10**6):
         batches(xp, count)
-    for size in (10_000, 10**6):
-        steps(xp, size)
 
 
 def on_gpu(xp):
     contexts(xp, 10**8, False)
     one_hot(xp, 10**6, 1000, False)
-    for size in (1024, 4096):
-        dense_layer(xp, size)
     batches(xp, 10**7, 32768, False)
-    for size in (10_000, 10**6):
-        steps(xp, size, 32768)

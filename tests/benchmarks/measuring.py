@@ -52,6 +52,10 @@ def shown(time):
     return f"{time * scale:.3g} {unit}"
 
 
+def megabytes(path):
+    return f"{Path(path).stat().st_size / 1e6:.1f} MB"
+
+
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
@@ -68,7 +72,10 @@ def comparison_header():
 
 def compare(name, size, ours, peer_name=None, peer=None):
     """Print one row: `ours` beside `peer`."""
-    megabytes = peak(ours)[0]
-    mine, theirs = seconds(ours), peer and seconds(peer)
-    against = (peer_name, shown(theirs), f"{theirs / mine:.3g}") if peer else ("", "", "")
-    row(name, size, shown(mine), f"{megabytes:.0f}", *against)
+    rise = peak(ours)[0]
+    comparison(name, size, seconds(ours), rise, peer_name, peer and seconds(peer))
+
+
+def comparison(name, size, mine, rise, peer_name, theirs):
+    against = (peer_name, shown(theirs), f"{theirs / mine:.3g}") if theirs else ("", "", "")
+    row(name, size, shown(mine), f"{rise:.0f}", *against)

@@ -1,5 +1,7 @@
 """The `cbowkit` command: argument parsing and printing."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated
@@ -49,6 +51,9 @@ def _options(
 
 def main() -> None:
     """Run the command. An error is one line on standard error, and a non-zero exit."""
+    # Collecting among the objects that imports make would take a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="cbowkit", standalone_mode=False))

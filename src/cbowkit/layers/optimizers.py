@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from cbowkit.backend.arrays import Array, current_device, is_jax, namespace_of
 from cbowkit.backend.checks import real_number
-from cbowkit.backend.transforms import is_staging
+from cbowkit.backend.transforms import is_staging, jit_on_jax
 from cbowkit.layers.state import is_unwritten
 
 
@@ -52,6 +52,16 @@ class SGD:
         _subtract(params, lambda i: self.lr * grads[i])
 
 
+@jit_on_jax()
+def _adam(
+    grad: Array, m: Array, v: Array, rate: float, pull1: float, pull2: float
+) -> tuple[Array, Array, Array]:
+    """Both moments, and what to subtract."""
+    m += pull1 * (grad - m)
+    v += pull2 * (grad * grad - v)
+    return m, v, rate * m / (namespace_of(v).sqrt(v) + 1e-7)
+
+
 class Adam:
     """Adam (Kingma and Ba, 2015). One instance serves one list of params."""
 
@@ -72,9 +82,11 @@ class Adam:
         self.iter += 1
         rate = self.lr * math.sqrt(1 - self.beta2**self.iter) / (1 - self.beta1**self.iter)
 
+        pulls = 1 - self.beta1, 1 - self.beta2  # taken here, before JAX rounds them to float32
+
         def change(i: int) -> Array:
-            self.m[i] += (1 - self.beta1) * (grads[i] - self.m[i])
-            self.v[i] += (1 - self.beta2) * (grads[i] * grads[i] - self.v[i])
-            return rate * self.m[i] / (self.v[i] ** 0.5 + 1e-7)
+            *moments, step = _adam(grads[i], self.m[i], self.v[i], rate, *pulls)
+            self.m[i], self.v[i] = moments
+            return step
 
         _subtract(params, change)

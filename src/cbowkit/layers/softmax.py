@@ -10,6 +10,7 @@ from cbowkit.backend.arrays import (
     on_device_of,
     place_beside,
 )
+from cbowkit.backend.transforms import jit_on_jax
 from cbowkit.layers.state import Layer, no_forward
 from cbowkit.one_hot import OneHot
 from cbowkit.preprocessing import convert_one_hot
@@ -43,18 +44,34 @@ class SoftmaxWithLoss(Layer):
             t = convert_one_hot(t, x.shape[-1], sparse=True)
         if t.shape != x.shape:
             raise ValueError(f"t must have shape {x.shape[:-1]} or {x.shape}, got {t.shape}")
-        t = t.to_dense() if isinstance(t, OneHot) else t
-        self.t = namespace_of(x, t).astype(t, x.dtype)
-        shifted = x - xp.max(x, axis=-1, keepdims=True)
-        odds = xp.exp(shifted)
-        total = xp.sum(odds, axis=-1, keepdims=True)
-        self.y = odds / total
-        return xp.mean(
-            xp.log(total)[..., 0] - xp.sum(xp.where(self.t != 0, shifted, 0.0) * self.t, axis=-1)
-        )
+        if isinstance(t, OneHot):
+            namespace_of(x, t.ids)
+            self.t = OneHot(t.ids, t.vocab_size, x.dtype).to_dense()
+        else:
+            self.t = namespace_of(x, t).astype(t, x.dtype)
+        self.y, loss = _softmax(x, self.t)
+        return loss
 
     @on_device_of(lambda self, dout=1: self.y)
     def backward(self, dout: float | Array = 1) -> Array:
         if self.y is None:
             raise no_forward(self)
-        return (self.y - self.t) * (dout / (self.y.size // self.y.shape[-1]))
+        return _slopes(self.y, self.t, dout)
+
+
+@jit_on_jax()
+def _softmax(x: Array, t: Array) -> tuple[Array, Array]:
+    """The probabilities and the loss."""
+    xp = namespace_of(x)
+    shifted = x - xp.max(x, axis=-1, keepdims=True)
+    odds = xp.exp(shifted)
+    total = xp.sum(odds, axis=-1, keepdims=True)
+    odds /= total
+    chosen = xp.where(t != 0, shifted, 0.0)
+    chosen *= t
+    return odds, xp.mean(xp.log(total)[..., 0] - xp.sum(chosen, axis=-1))
+
+
+@jit_on_jax()
+def _slopes(y: Array, t: Array, dout: float | Array) -> Array:
+    return (y - t) * (dout / (y.size // y.shape[-1]))
