@@ -89,6 +89,11 @@ def test_a_zero_vector_gives_no_nan(put):
     assert vectors.most_similar("a")[1] == ("z", 0)
 
 
+def test_a_vector_too_short_to_measure_counts_as_zero(put):
+    vectors = Vectors("ab", put([[1e-25, 0], [0, 1]], np.float32))
+    assert_close(vectors.mean_vector(["a", "b"]), [0, 0.5])
+
+
 def test_norms_never_go_stale(xp, put):
     source = put([[1, 0], [1, 0]], np.float32)
     vectors = Vectors("ab", source)

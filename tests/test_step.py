@@ -61,6 +61,20 @@ def test_starting_weights_are_the_same_everywhere(xp):
     assert np.abs(np.corrcoef(expected.input.T) - np.eye(50)).max() < 0.1
 
 
+def test_an_empty_batch_changes_nothing(put, batches, tables):
+    weights, batch = F.Weights(*map(put, tables)), F.Batch(*(put(f[:0]) for f in batches[0]))
+    assert_equal(F.gradient(weights, batch).input, np.zeros(tables[0].shape))
+    weights, loss = F.step(weights, batch, 0.1)
+    assert_equal(loss, 0)
+    assert_equal(weights.output, tables[1])
+
+
+def test_ids_of_mixed_types(batches, tables):
+    weights, batch = F.Weights(*tables), batches[0]
+    mixed = batch._replace(contexts=batch.contexts.astype("u8"), target=batch.target.astype("u1"))
+    assert F.loss(weights, mixed) == F.loss(weights, batch)
+
+
 @pytest.mark.parametrize("bad", [-1, 12])
 def test_bad_batches(put, batches, tables, bad):
     weights, batch = F.Weights(*map(put, tables)), F.Batch(*map(put, batches[0]))

@@ -179,3 +179,14 @@ def test_a_failed_save_keeps_the_old_file_and_a_good_one_its_permissions(tmp_pat
         assert (os.listdir(tmp_path), path.read_text()) == (["old"], "old")
     model.save(path)
     assert path.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_finished_checkpoint_keeps_its_vectors(tmp_path, monkeypatch):
+    path, sentences = tmp_path / "run.cbow", oracles.zipf_sentences(20)
+    options = {"checkpoint": path, "vector_size": 16, "backend": "numpy"}
+    with monkeypatch.context() as patch:
+        patch.setattr("cbowkit.step.OUTPUT_SHARE", 1.5)
+        first = cbowkit.train(sentences, **options)
+    stored, again = path.read_bytes(), cbowkit.train(sentences, **options)
+    assert_equal(again.vectors.matrix, first.vectors.matrix)
+    assert (again.losses, path.read_bytes()) == (first.losses, stored)

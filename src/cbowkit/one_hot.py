@@ -86,8 +86,12 @@ class OneHot:
         size = self.size * item_size(namespace_of(self.ids), self.dtype)
         what = f"a dense one-hot array of shape {self.shape}"
         require_memory(size, self.ids, what, "use convert_one_hot(..., sparse=True) and keep it so")
-        ids = viewed(self.ids) if size >= _LARGE and not is_staging() else self.ids
-        if ids is not self.ids and 0 <= ids.min() <= ids.max() < self.vocab_size:
+        ids = viewed(self.ids) if size >= _LARGE else self.ids
+        if (
+            ids is not self.ids
+            and not is_staging()
+            and 0 <= ids.min() <= ids.max() < self.vocab_size
+        ):
             # The system hands NumPy its zeros faster than XLA writes them, and JAX adopts them.
             place = self.ids.device if self.ids.committed else None
             dense = indicator_rows(ids, self.vocab_size, self.dtype)

@@ -103,7 +103,7 @@ def weighted_sum(table: Array, ids: Array, weights: Array) -> Array:
         return matmul(weights, take_rows(table, ids))
     xp = namespace_of(table)
     sums = xp.sum(take_rows(table, _flat(ids)) * _flat(weights)[..., None], axis=1)
-    return xp.reshape(sums, (*weights.shape[:-1], -1))
+    return xp.reshape(sums, (*weights.shape[:-1], table.shape[1]))
 
 
 def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
@@ -112,15 +112,15 @@ def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
         return matmul(vectors, take_rows(table, ids).mT)
     xp = namespace_of(table)
     dots = xp.sum(take_rows(table, _flat(ids)) * _flat(vectors)[:, None, :], axis=2)
-    return xp.reshape(dots, (*vectors.shape[:-1], -1))
+    return xp.reshape(dots, (*vectors.shape[:-1], ids.shape[-1]))
 
 
 def squared_lengths(vectors: Array) -> Array:
     """(..., 1), for (..., D)."""
-    if isinstance(vectors, np.ndarray):
-        return np.vecdot(vectors, vectors)[..., None]
-    xp, flat = namespace_of(vectors), _flat(vectors)
-    return xp.reshape(xp.sum(flat * flat, axis=1), (*vectors.shape[:-1], 1))
+    xp = namespace_of(vectors)
+    if not is_jax(vectors):
+        return xp.vecdot(vectors, vectors)[..., None]
+    return xp.reshape(xp.sum(_flat(vectors) ** 2, axis=1), (*vectors.shape[:-1], 1))
 
 
 def scatter_add(

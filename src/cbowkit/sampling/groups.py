@@ -7,6 +7,7 @@ have the same negatives. A `Batch` is the case where each example is a tile of i
 from typing import NamedTuple
 
 from cbowkit.backend.arrays import Array, device_of, namespace_of
+from cbowkit.backend.rows import widened
 from cbowkit.sampling.stream import Batch, Tiles
 
 _RUN = 16
@@ -21,12 +22,12 @@ class Groups(NamedTuple):
 
 
 def groups_of_one(batch: Batch) -> Groups:
-    xp, target = namespace_of(batch.target), batch.target[..., None]
+    xp, target = namespace_of(batch.target), widened(batch.target)[..., None]
     inside = batch.context_mask & batch.mask[..., None]
     return Groups(
-        xp.concat([target, batch.contexts], axis=-1)[..., None, :],
+        xp.concat([target, widened(batch.contexts)], axis=-1)[..., None, :],
         xp.concat([xp.zeros_like(target, dtype=xp.bool), inside], axis=-1)[..., None, None, :],
-        xp.concat([target, batch.negatives], axis=-1)[..., None, :],
+        xp.concat([target, widened(batch.negatives)], axis=-1)[..., None, :],
     )
 
 
@@ -53,11 +54,11 @@ def groups_of(tiles: Tiles) -> Groups:
 
 def by_set(values: Array, sets: int) -> Array:
     """(..., runs, R, X) to (..., sets, M, X)."""
-    xp = namespace_of(values)
-    return xp.moveaxis(xp.reshape(values, (*values.shape[:-3], -1, sets, values.shape[-1])), -3, -2)
+    xp, (*lead, runs, run, size) = namespace_of(values), values.shape
+    return xp.moveaxis(xp.reshape(values, (*lead, runs * run // sets, sets, size)), -3, -2)
 
 
 def by_run(values: Array, runs: int) -> Array:
     """(..., sets, M, X) to (..., runs, R, X)."""
-    xp = namespace_of(values)
-    return xp.reshape(xp.moveaxis(values, -3, -2), (*values.shape[:-3], runs, -1, values.shape[-1]))
+    xp, (*lead, sets, users, size) = namespace_of(values), values.shape
+    return xp.reshape(xp.moveaxis(values, -3, -2), (*lead, runs, sets * users // runs, size))

@@ -162,7 +162,7 @@ def _key(token: Any, spelling: Spelling, pad_id: int | None) -> Any:
     if isinstance(token, str):
         if len(token) > MAX_TOKEN:
             raise _too_long(token)
-        return spelling.apply(str(token))
+        return spelling.apply(str.__str__(token))
     if isinstance(token, bool) or not isinstance(token, numbers.Integral):
         raise TypeError(f"tokens must be strings or integers, got {token!r}")
     if token == -1 != pad_id:

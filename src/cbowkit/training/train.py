@@ -146,6 +146,11 @@ def train(
     )
     plan = Plan(corpus.ids, vocabulary, settings.shape, settings.sample, settings.seed)
     position = saved.position if saved else Position()
+    if saved and len(position.losses) == settings.epochs:  # the file stands as it was written
+        model = make_model(Weights(*map(np.array, saved.weights)), position)
+        matrix = place_beside(hardware.anchor, np.array(saved.vectors.matrix))
+        model.vectors = Vectors.adopt(model.keys, matrix, model.spelling, model.inputs)
+        return model
     with (
         current_device(hardware.anchor),
         progress_bar(progress, len(corpus), settings.epochs, position) as show,

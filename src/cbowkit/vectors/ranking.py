@@ -23,7 +23,8 @@ def inverse_norms(rows: Array) -> Array:
 
 @jit_on_jax()
 def unit(rows: Array) -> Array:
-    return rows / (squared_lengths(rows) ** 0.5 + 1e-30)
+    squares = squared_lengths(rows)
+    return rows / namespace_of(rows).where(squares > 0, squares**0.5, 1.0)
 
 
 @jit_on_jax()

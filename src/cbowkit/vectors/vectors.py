@@ -162,20 +162,18 @@ class Vectors:
         """The vectors at a host array or list of row numbers."""
         return rows_at(self._matrix, rows)
 
-    def _searched(self, restrict_vocab: int | None) -> tuple[Array, Array]:
-        """The rows to search, and one over their lengths."""
+    def _searched(self) -> tuple[Array, Array]:
+        """The matrix to search, and one over the length of each row."""
         matrix = self._viewed
         # A CuPy array cannot be made read-only, and its norms take microseconds.
         if self._inverse is None or not (type(matrix) is np.ndarray or is_jax(matrix)):
             self._inverse = ranking.inverse_norms(matrix)
-        if restrict_vocab is None:
-            return matrix, self._inverse
-        size = min(whole_number("restrict_vocab", restrict_vocab), len(self))
-        return matrix[:size, :], self._inverse[:size]
+        return matrix, self._inverse
 
-    def _terms(self, positive: Any, negative: Any) -> tuple[list[Array], list[float], set[int]]:
+    def _terms(
+        self, positive: Any, negative: Any, matrix: Array, inverse: Array
+    ) -> tuple[list[Array], list[float], set[int]]:
         """A query's vectors (of unit length for keys), their signed weights, and its keys' rows."""
-        matrix, inverse = self._searched(None)
         vectors, weights, rows = [], [], set()
         for sign, side in ((1.0, positive), (-1.0, negative)):
             for item in _items(side):
@@ -212,9 +210,10 @@ class Vectors:
         Each side is a key, a vector, or a list of those or of (key, weight) pairs. The keys asked
         about are left out. `restrict_vocab` searches only the first so many rows.
         """
-        vectors, weights, rows = self._terms(positive, negative)
+        searched = self._searched()
+        vectors, weights, rows = self._terms(positive, negative, *searched)
         query: Array = sum(weight * vector for weight, vector in zip(weights, vectors, strict=True))
-        scores = ranking.cosines(ranking.unit(query), *self._searched(restrict_vocab))
+        scores = ranking.cosines(ranking.unit(query), *_first(*searched, restrict_vocab))
         return self._best(scores, rows, topn)
 
     @_beside_matrix
@@ -228,10 +227,11 @@ class Vectors:
     ) -> Neighbours:
         """Like `most_similar`, but ranks by 3CosMul (Levy and Goldberg, 2014): the product of
         (1 + cosine) / 2 over `positive`, divided by that over `negative`."""
-        vectors, weights, rows = self._terms(positive, negative)
+        searched = self._searched()
+        vectors, weights, rows = self._terms(positive, negative, *searched)
         if max(weights) != 1 or any(abs(weight) != 1 for weight in weights):
             raise ValueError("3CosMul needs a positive key or vector, and takes no weights")
-        searched, products = self._searched(restrict_vocab), {1.0: 1, -1.0: 1}
+        searched, products = _first(*searched, restrict_vocab), {1.0: 1, -1.0: 1}
         for vector, sign in zip(vectors, weights, strict=True):
             products[sign] *= 0.5 + 0.5 * ranking.cosines(ranking.unit(vector), *searched)
         return self._best(products[1] / (products[-1] + 1e-6), rows, topn)
@@ -258,7 +258,8 @@ class Vectors:
             vectors = rows_at(self._viewed, own)
         if not own:
             return []
-        scores, rows = ranking.nearest(vectors, *self._searched(restrict_vocab), topn + 1)
+        searched = _first(*self._searched(), restrict_vocab)
+        scores, rows = ranking.nearest(vectors, *searched, topn + 1)
         return [self._named(s, r, (i,), topn) for s, r, i in zip(scores, rows, own, strict=True)]
 
     def similarity(self, a: Key, b: Key) -> float:
@@ -310,6 +311,13 @@ def only_vectors(value: object) -> Vectors:
     if not isinstance(value, Vectors):
         raise TypeError(f"expected Vectors, such as model.vectors; got {type(value).__name__}")
     return value
+
+
+def _first(matrix: Array, inverse: Array, restrict_vocab: int | None) -> tuple[Array, Array]:
+    if restrict_vocab is None:
+        return matrix, inverse
+    size = min(whole_number("restrict_vocab", restrict_vocab), matrix.shape[0])
+    return matrix[:size, :], inverse[:size]
 
 
 def _query(matrix: Array, values: Array, ndim: int) -> Array:
