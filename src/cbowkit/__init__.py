@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from cbowkit.vectors.plots import plot_words as plot_words
     from cbowkit.vectors.vectors import Vectors as Vectors
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so a program pays only for what it calls.
 _NAMES = {
