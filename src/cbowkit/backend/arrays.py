@@ -97,10 +97,9 @@ def is_on_cpu(x: Array) -> bool:
 
 def viewed(x: Array) -> Array:
     """`x`, or a NumPy view of it if JAX holds it on one CPU, where each call to JAX is slower."""
-    if not is_jax(x) or is_traced(x):
-        return x
-    alone = isinstance(x.sharding, sys.modules["jax"].sharding.SingleDeviceSharding)
-    return np.asarray(x) if alone and is_on_cpu(x) else x
+    if is_jax(x) and not is_traced(x) and len(x.devices()) == 1 and is_on_cpu(x):
+        return np.asarray(x)
+    return x
 
 
 def current_device(x: object) -> AbstractContextManager[Any]:
