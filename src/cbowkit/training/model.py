@@ -114,10 +114,6 @@ class Model:
                 pass
         return loop.position.losses[0]
 
-    @functools.cached_property
-    def _prior(self) -> np.ndarray:
-        return np.asarray(0.75 * np.log(np.maximum(self.counts, 1), dtype=np.float32))
-
     def predict(self, context: Iterable[Key], topn: int = 10) -> list[tuple[Key, float]]:
         """The likeliest words amid `context`, with their probabilities. Unknown words are skipped.
 
@@ -133,7 +129,8 @@ class Model:
         xp = namespace_of(table)
         with current_device(table):
             hidden = xp.mean(rows_at(table, rows), axis=0)
-            scores = matmul(outputs, hidden) + place_beside(table, self._prior)
+            prior = 0.75 * np.log(np.maximum(self.counts, 1), dtype=np.float32)
+            scores = matmul(outputs, hidden) + place_beside(table, prior)
             odds = xp.exp(scores - xp.max(scores))
             chances, best = best_of(odds, whole_number("topn", topn))
             chances = chances / float(xp.sum(odds))
