@@ -128,10 +128,8 @@ class Reader:
         split = self.split if self.tokenizer == "words" else None
         cut = functools.partial(blocks.spaced_pieces, spelling=self.spelling)
         pieces = in_parallel(cut, refuse_unsegmented(texts), self.workers)
-        while some := list(itertools.islice(pieces, _MERGED)):
+        for some in _in_blocks(pieces):
             yield blocks.from_pieces(some, split)
-            some.clear()
-            pa.default_memory_pool().release_unused()
 
     def _array(self, ids: Any) -> Iterator[Block]:
         if not namespace_of(ids).isdtype(ids.dtype, "integral") or ids.ndim not in (1, 2):
@@ -150,9 +148,16 @@ class Reader:
     def _rows(self, rows: Iterable[Any]) -> Iterator[Block]:
         parts = in_parallel(blocks.token_pieces, _gathered(rows), self.workers)
         for _, alike in itertools.groupby(parts, type):
-            while some := list(itertools.islice(alike, _MERGED)):
+            for some in _in_blocks(alike):
                 yield blocks.from_sentences(some, self.spelling, self.pad_id)
-                some.clear()
+
+
+def _in_blocks(parts: Iterator[Any]) -> Iterator[list[Any]]:
+    """`parts` in lists of a block each. A list is emptied before the next is read."""
+    while some := list(itertools.islice(parts, _MERGED)):
+        yield some
+        some.clear()
+        pa.default_memory_pool().release_unused()
 
 
 def _gathered(rows: Iterable[Any]) -> Iterator[Sentences]:
