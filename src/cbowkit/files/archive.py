@@ -1,22 +1,26 @@
 """The container of model and corpus files: safetensors, with a kind, version and checksums."""
 
 import json
+import math
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import xxhash
 
 from cbowkit.files import PathLike
+from cbowkit.files.opened import OpenFile
+from cbowkit.files.stored import StoredArray
 from cbowkit.files.writing import replacing
 
 VERSIONS = {"model": 1, "corpus": 1}
 _START = b'{"__metadata__":{"cbowkit'
 _DTYPES = {"F32": "<f4", "I32": "<i4", "I64": "<i8", "U8": "u1"}
+_MAX_HEADER = 10**8  # bytes, as in safetensors
+_READ = 2**20  # bytes read at a time, so that they are checked while in the cache
 
 
 def checksum(data: np.ndarray | bytes) -> str:
-    import xxhash
-
     return xxhash.xxh3_64_hexdigest(data if isinstance(data, bytes) else data.reshape(-1).data)
 
 
@@ -57,25 +61,35 @@ def is_archive(path: PathLike) -> bool:
 
 
 class Archive:
-    """An open file. `archive[name]` maps an array read-only, once its checksum is confirmed."""
+    """An open file, whose arrays are given once their checksums are confirmed.
+
+    `archive[name]` reads one into private memory, `mapped` maps it, and `stored` leaves it in the
+    file. All come from the file that was opened, whatever has taken its name since.
+    """
 
     def __init__(self, path: PathLike, kind: str | None = None) -> None:
         self.path = Path(path).expanduser()
         self.path.stat()
-        if not is_archive(path):
-            raise ValueError(f"{path} is not a cbowkit {kind or 'data'} file, or is damaged")
-        self._bytes = np.asarray(np.memmap(self.path, np.uint8, "r"))
-        self._start = 8 + int.from_bytes(self._bytes[:8].tobytes(), "little")
+        foreign = f"{path} is not a cbowkit {kind or 'data'} file, or is damaged"
+        if not self.path.is_file():
+            raise ValueError(foreign)
+        self._file = OpenFile(self.path.open("rb", buffering=0), self.path)
+        length = self._file.status().st_size
+        opening = self._bytes(0, min(8 + len(_START), length))
+        if opening[8:] != _START:
+            raise ValueError(foreign)
+        self._start = 8 + int.from_bytes(opening[:8], "little")
+        header = self._bytes(8, min(self._start, length, _MAX_HEADER))
         try:
-            self._header = json.loads(self._bytes[8 : min(self._start, 10**8)].tobytes())
+            self._header = json.loads(header)
             digest, text = self._header.pop("__metadata__")["cbowkit"].split(" ", 1)
             size = self._start + max(entry["data_offsets"][1] for entry in self._header.values())
         except (ValueError, KeyError, TypeError) as error:
             raise self._damaged("its header cannot be read") from error
         if digest != checksum(text.encode()):
             raise self._damaged("its header fails its checksum")
-        if size != self._bytes.size:
-            raise self._damaged(f"it has {self._bytes.size:,} bytes and should have {size:,}")
+        if size != length:
+            raise self._damaged(f"it has {length:,} bytes and should have {size:,}")
         record = json.loads(text)
         self.kind, self.version = record["kind"], record["version"]
         if self.version > VERSIONS.get(self.kind, 0):
@@ -88,21 +102,59 @@ class Archive:
         self.info: dict[str, Any] = record["info"]
         self._index = record["arrays"]
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        del self._file  # which closes, unless a stored array has it
+
     def __getitem__(self, name: str) -> np.ndarray:
-        digest, shape = self._index[name]
-        try:
-            entry = self._header[name]
-            low, high = entry["data_offsets"]
-            data = self._bytes[self._start + low : self._start + high]
-            array: np.ndarray = data.view(_DTYPES[entry["dtype"]]).reshape(shape)
-        except (ValueError, KeyError, TypeError) as error:
-            raise self._damaged(f"its {name} cannot be found") from error
-        if checksum(array) != digest:
-            raise self._damaged(f"the checksum of its {name} is wrong")
+        offset, size, dtype, shape = self._find(name)
+        data, digest = np.empty(size, np.uint8), xxhash.xxh3_64()
+        for at in range(0, size, _READ):
+            self._file.read_into(part := data[at : at + _READ], offset + at)
+            digest.update(part.data)
+        self._confirm(name, digest.hexdigest())
+        data.flags.writeable = False
+        return data.view(dtype).reshape(shape)
+
+    def mapped(self, name: str) -> np.ndarray:
+        """A read-only array that shares the file's memory, so the file must not be overwritten."""
+        offset, size, dtype, shape = self._find(name)
+        data = self._file.mapped(offset, size)
+        self._confirm(name, checksum(data))
+        return data.view(dtype).reshape(shape)
+
+    def stored(self, name: str) -> StoredArray:
+        offset, _, dtype, shape = self._find(name)
+        array = StoredArray(self._file, offset, dtype, shape)
+        self._confirm(name, array.digest)
         return array
 
     def keys(self) -> list[Any]:
-        return list(json.loads(self["keys"].tobytes()))
+        keys: list[Any] = json.loads(str(self["keys"].data, "utf-8"))
+        return keys
+
+    def _bytes(self, start: int, stop: int) -> bytes:
+        data = np.empty(stop - start, np.uint8)
+        self._file.read_into(data, start)
+        return data.tobytes()
+
+    def _find(self, name: str) -> tuple[int, int, np.dtype[Any], list[int]]:
+        """An array's offset and size in bytes, its dtype and its shape."""
+        try:
+            entry, shape = self._header[name], self._index[name][1]
+            (low, high), dtype = entry["data_offsets"], np.dtype(_DTYPES[entry["dtype"]])
+            size = math.prod(shape) * dtype.itemsize
+            if type(low) is int and low >= 0 and high - low == size:
+                return self._start + low, size, dtype, shape
+        except (ValueError, KeyError, TypeError):
+            pass
+        raise self._damaged(f"its {name} cannot be found")
+
+    def _confirm(self, name: str, digest: str) -> None:
+        if digest != self._index[name][0]:
+            raise self._damaged(f"the checksum of its {name} is wrong")
 
     def _damaged(self, reason: str) -> ValueError:
         return ValueError(f"{self.path} is cut or damaged: {reason}; restore it from a copy")

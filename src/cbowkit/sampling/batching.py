@@ -91,5 +91,5 @@ def batches(
         vocabulary = vocabulary.with_keys_as_rows()
     sample = default_sample(int(vocabulary.counts.sum())) if sample is None else sample
     return Batches(
-        Plan(encoded.ids, vocabulary, shape, sample, seed, shuffle), anchor, epochs, start
+        Plan(encoded.stored, vocabulary, shape, sample, seed, shuffle), anchor, epochs, start
     )

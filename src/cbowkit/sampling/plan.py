@@ -16,6 +16,7 @@ from cbowkit.sampling.hashing import make_key, permutation
 from cbowkit.sampling.negatives import AliasTable, alias_table
 
 if TYPE_CHECKING:
+    from cbowkit.files.stored import StoredArray
     from cbowkit.text.vocabulary import Vocabulary
 
 PIECE = 2**18  # tokens; a chunk is gathered from pieces all over the corpus
@@ -87,7 +88,7 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    ids: np.ndarray  # `Corpus.ids`
+    ids: "StoredArray | np.ndarray"  # `Corpus.stored`; only ever sliced
     vocabulary: "Vocabulary"
     shape: Shape
     sample: float

@@ -1,8 +1,7 @@
 """A corpus encoded once as integers, and kept on disk."""
 
 import functools
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ from cbowkit.backend.checks import whole_number
 from cbowkit.backend.cores import thread_count
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, checksum, is_archive, pack_keys, write_archive
+from cbowkit.files.stored import StoredArray
 from cbowkit.files.writing import check_output
 from cbowkit.text import tokenizers
 from cbowkit.text.blocks import Block, numbering
@@ -20,7 +20,7 @@ from cbowkit.text.spelling import Key, Normalization, Spelling
 
 
 class Corpus:
-    """Sentences read in one pass, counted, and held as memory-mapped integers.
+    """Sentences read in one pass, counted, and held as integers in a file.
 
     `source` is anything that `train` takes: paths of files or folders ("-" for standard input),
     an open file, token lists, or a 1-D or 2-D integer array. `tokenizer` is "whitespace",
@@ -37,7 +37,7 @@ class Corpus:
 
     keys: list[Key]
     counts: np.ndarray
-    ids: np.ndarray
+    stored: StoredArray  # the ids, as training reads them
     spelling: Spelling
     tokenizer: str | None  # None for a function
     files: list[Path]
@@ -83,9 +83,10 @@ class Corpus:
     def _encode(self, blocks: Iterable[Block]) -> None:
         numbers = numbering()
         counts = np.zeros(1, np.int64)
-        last = 0
-        # The file has no name, so it goes with the process, however that ends.
-        with tempfile.TemporaryFile() as file:
+
+        def numbered() -> Iterator[np.ndarray]:
+            nonlocal counts
+            last = 0
             for words, parts in blocks:
                 known = np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
                 if len(numbers) > len(counts):
@@ -96,12 +97,9 @@ class Corpus:
                     ends = np.flatnonzero(ids == 0)
                     repeats = ends[np.diff(ends, prepend=-1 if last == 0 else -2) == 1]
                     last = ids[-1]
-                    file.write((np.delete(ids, repeats) if repeats.size else ids).data)
-            file.flush()
-            empty = file.tell() == 0
-            self.ids = (
-                np.zeros(0, np.int32) if empty else np.asarray(np.memmap(file, np.int32, "r"))
-            )
+                    yield np.delete(ids, repeats) if repeats.size else ids
+
+        self.stored = StoredArray.temporary(numbered(), np.int32)
         self.keys, self.counts = list(numbers)[1:], counts[1 : len(numbers)]
         if len(set(map(type, self.keys))) > 1:
             examples = {type(key): key for key in self.keys}.values()
@@ -114,10 +112,18 @@ class Corpus:
     def __repr__(self) -> str:
         return f"Corpus({len(self):,} tokens, {len(self.keys):,} distinct)"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "ids"}
+
+    @functools.cached_property
+    def ids(self) -> np.ndarray:
+        """The tokens as a read-only array, which is mapped from a temporary file."""
+        return self.stored.mapped()
+
     @functools.cached_property
     def fingerprint(self) -> str:
         """A digest of the tokens, by which a checkpoint knows its corpus."""
-        return checksum(self.ids) + checksum(pack_keys(self.keys))
+        return self.stored.digest + checksum(pack_keys(self.keys))
 
     def save(self, path: PathLike) -> None:
         """Write a file that `Corpus.load` and `train` open without encoding again."""
@@ -128,13 +134,14 @@ class Corpus:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Map a saved corpus into memory."""
+        """Open a saved corpus. Its ids stay in the file, and it is an error if they change."""
         corpus = cls.__new__(cls)
         corpus._open(Path(path))
         return corpus
 
     def _open(self, path: Path) -> None:
         archive = Archive(path, "corpus")
-        self.ids, self.counts, self.keys = archive["ids"], archive["counts"], archive.keys()
+        self.stored, self.counts = archive.stored("ids"), archive["counts"]
+        self.keys = archive.keys()
         self.spelling, self.files = Spelling(**archive.info["spelling"]), [path]
         self.tokenizer = archive.info["tokenizer"]
