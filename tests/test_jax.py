@@ -88,6 +88,24 @@ def test_a_bad_id_under_jit_is_no_word(put, W):
     assert np.isnan(jax.jit(F.loss)(F.Weights(W, W), batch._replace(target=ids)))
 
 
+@pytest.mark.parametrize("field", ["contexts", "target", "negatives"])
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_bad_id_under_jit_leaves_the_good_rows_good(put, W, field, masked):
+    batch = next(cbowkit.batches(put([0, 1, 2, 3, 4, 5]), batch_size=6, sample=0))
+    without = batch._replace(mask=batch.mask.at[2].set(False))
+    bad = (without if masked else batch)._replace(**{field: getattr(batch, field).at[2].set(99)})
+
+    @jax.jit
+    def results(weights, batch):
+        changed, loss = F.step(weights, batch, 0.1, 0.1)
+        return loss, *changed, *F.gradient(weights, batch), *jax.grad(F.loss)(weights, batch)
+
+    (loss, *found), (_, *expected) = (results(F.Weights(W, -W), one) for one in (bad, without))
+    assert np.isnan(loss) != masked
+    for one, other in zip(found, expected, strict=True):
+        assert_close(one, other)
+
+
 def test_the_models_gradients_equal_jax_grad(put):
     contexts, target = create_contexts_target(put([0, 1, 2, 3, 4, 1, 5, 6]))
     model, x = cbowkit.SimpleCBOW(7, 5, backend="jax"), convert_one_hot(contexts, 7, sparse=True)

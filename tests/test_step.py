@@ -82,3 +82,20 @@ def test_bad_batches(put, batches, tables, bad):
         F.step(weights, batch._replace(target=batch.target * 0 + bad), 0.1)
     with pytest.raises(ValueError, match="stack"):
         F.steps(weights, batch, 0.1)
+
+
+@pytest.mark.parametrize("filler", [-1, 12, 2**31 - 1])
+def test_a_masked_id_has_no_effect(put, batches, tables, filler):
+    batch = batches[-1]
+    padded = batch._replace(
+        contexts=np.where(batch.context_mask, batch.contexts, filler),
+        target=np.where(batch.mask, batch.target, filler),
+        negatives=np.where(batch.mask[:, None], batch.negatives, filler),
+    )
+    results = []
+    for one in (F.Batch(*map(put, batch)), F.Batch(*map(put, padded))):
+        weights = F.Weights(*map(put, tables))
+        results.append([F.loss(weights, one), *F.gradient(weights, one)])
+        results[-1] += F.step(weights, one, 0.1, 0.1)[0]
+    for expected, found in zip(*results, strict=True):
+        assert_close(found, expected)

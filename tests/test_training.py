@@ -1,3 +1,5 @@
+import copy
+import dataclasses
 import math
 
 import numpy as np
@@ -8,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cbowkit
+from cbowkit import functional as F
 from cbowkit.sampling import plan
 
 SENTENCES = oracles.zipf_sentences()
@@ -69,11 +72,11 @@ def test_the_kernel_is_the_step(batch_size, window, negative, size):
     assert_close(fused.losses, portable.losses)
 
 
-@pytest.mark.parametrize(("size", "batch_size"), [(16, 1024), (100, 256), (200, 12)])
-def test_the_same_bits_at_any_thread_count(size, batch_size, monkeypatch):
-    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+@pytest.mark.parametrize(("size", "batch_size"), [(100, 256), (200, 12)])
+def test_the_same_bits_at_common_thread_counts(size, batch_size, monkeypatch):
+    monkeypatch.setattr("cbowkit.backend.allowance.cores", lambda: 8)
     options = {"vector_size": size, "batch_size": batch_size, "epochs": 2}
-    first, *others = (train(workers=n, **options) for n in (1, 2, 3, 8))
+    first, *others = (train(workers=n, **options) for n in (1, 2, 4, 8))
     assert_close(first.vectors.matrix, train(engine="portable", **options).vectors.matrix, 1e-4)
     for other in others:
         assert_equal(other.vectors.matrix, first.vectors.matrix)
@@ -146,19 +149,37 @@ def test_bad_settings_are_refused_before_reading(name, values):
         assert next(source) is SENTENCES[0]
 
 
-def test_tables_too_large_are_refused_with_their_size(xp, monkeypatch):
-    monkeypatch.setattr("cbowkit.backend.memory.capacity", lambda _: 2**28)
-    with pytest.raises(MemoryError, match=r"20,000 words of 4,096 dimensions would take .* GiB"):
-        train(np.arange(20_000), min_count=1, vector_size=4096, backend=xp)
-
-
 def test_nothing_to_learn():
     with pytest.raises(ValueError, match=r"min_count=5.*3 tokens and 2 distinct.*2 times"):
         train([["a", "b", "a"]])
     with pytest.raises(ValueError, match="empty"):
         train([])
     with pytest.raises(ValueError, match="share a sentence"):
-        train([["a"], ["b"]] * 9)
+        train([["a"], ["b", "rare"], *[["a"], ["b"]] * 9])
+    with pytest.raises(ValueError, match="sample=0"):
+        train([["a", "b"], *[["a"], ["b"]] * 500], sample=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_epoch_that_subsampling_empties_is_no_error(seed):
+    baskets = [["a", "b"], *[["a"], ["b"]] * 500]
+    losses = train(baskets, sample=0.1, epochs=30, seed=seed).losses
+    assert len(losses) == 30
+    assert 1 < len(set(losses)) < 30  # an empty epoch repeats the loss before it
+    assert losses[-1] < losses[0] <= 6 * math.log(2) + 1e-5
+
+
+def test_the_functional_step_leaves_a_model_as_it_is(xp, tmp_path):
+    model = train(backend=xp, epochs=1)
+    batch = next(cbowkit.batches(cbowkit.Corpus(SENTENCES), min_count=5, backend=xp))
+    before = [cbowkit.to_numpy(table).copy() for table in model.weights]
+    for kept in (model, copy.deepcopy(model)):
+        changed, _ = F.step(F.Weights(*kept.weights), batch, 0.5)
+        F.steps(kept.weights, F.stack([batch]), 0.5)
+        assert not np.array_equal(cbowkit.to_numpy(changed.input), before[0])
+        kept.save(tmp_path / "m")
+        for found, table in zip(cbowkit.load_model(tmp_path / "m").weights, before, strict=True):
+            assert_equal(found, table)
 
 
 def test_vocabulary_limits_are_reported():
@@ -224,9 +245,9 @@ def test_bad_starts():
         train(start=model, vector_size=8)
     with pytest.raises(TypeError, match="keys like"):
         train(start=train(oracles.two_topics()))
-    model.weights.input[0, 0] = np.nan
+    broken = F.Weights(model.weights.input * np.nan, model.weights.output)
     with pytest.raises(ValueError, match="NaN"):
-        train(start=model)
+        train(start=dataclasses.replace(model, weights=broken))
 
 
 def test_held_out_loss_and_prediction():

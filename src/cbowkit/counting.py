@@ -15,7 +15,7 @@ from cbowkit.backend.arrays import (
     namespace_of,
 )
 from cbowkit.backend.checks import check_range, integer_sequence, whole_number
-from cbowkit.backend.memory import require_memory
+from cbowkit.backend.memory import Need, require_memory
 from cbowkit.backend.operations import neighbours
 from cbowkit.backend.rows import add_rows
 from cbowkit.backend.transforms import jit_on_jax
@@ -35,7 +35,7 @@ def create_co_matrix(corpus: Any, vocab_size: int, window_size: int = 1) -> Arra
     ids = integer_sequence("corpus", corpus)
     with current_device(ids):
         what = f"a {size:,} x {size:,} co-occurrence matrix"
-        require_memory(4 * size * size, ids, what, _REMEDY)
+        require_memory(ids, Need(4 * size * size, what, _REMEDY))
         xp = namespace_of(ids)
         if size * (size + 1) > xp.iinfo(xp.arange(1).dtype).max:
             raise MemoryError(f"{what} has more cells than 32-bit JAX can index; {_REMEDY}")
@@ -79,7 +79,7 @@ def ppmi(C: Any) -> Array:
     if C.ndim != 2 or 0 in C.shape or not xp.isdtype(C.dtype, ("integral", "real floating")):
         raise ValueError(f"C must be a matrix of counts, got {C.dtype} of shape {C.shape}")
     with current_device(C):
-        require_memory(8 * C.size, C, f"the PPMI of a matrix of shape {C.shape}", _REMEDY)
+        require_memory(C, Need(8 * C.size, f"the PPMI of a matrix of shape {C.shape}", _REMEDY))
         least = xp.min(C)
         if not is_traced(least) and not least >= 0:
             raise ValueError(f"C must hold counts, got the value {float(least):g}")

@@ -1,6 +1,7 @@
 """The trainer as pure functions over `Weights` and `Batch`, for use in a program of your own.
 
-Eager calls check ids. Under `jax.jit` they cannot, and a bad id makes the loss NaN.
+Whatever a batch masks out has no effect. Eager calls check its other ids. Under `jax.jit` they
+cannot: an example with a bad id is left out, and makes the loss NaN.
 """
 
 from types import ModuleType
@@ -11,6 +12,7 @@ from cbowkit.backend.arrays import Array, device_of, namespace_of, on_device_of
 from cbowkit.backend.checks import check_range, integer_array, real_number, whole_number
 from cbowkit.backend.choice import anchor_for
 from cbowkit.backend.memory import require_memory
+from cbowkit.backend.protection import writable
 from cbowkit.backend.transforms import jit_on_jax
 from cbowkit.sampling.groups import groups_of_one
 from cbowkit.sampling.stream import Batch
@@ -32,12 +34,13 @@ def init(
     """
     sizes = whole_number("vocab_size", vocab_size), whole_number("vector_size", vector_size)
     start, anchor = Start(*sizes, whole_number("seed", seed, 0)), anchor_for(backend)
-    require_memory(8 * sizes[0] * sizes[1], anchor, start.description, "make them smaller")
+    require_memory(anchor, start.need(2)._replace(remedy="make them smaller"))
     return start.weights(anchor)
 
 
 def _check(weights: Weights, batch: Batch, ndim: int) -> None:
-    xp, lead = namespace_of(*weights, *batch), batch.target.shape
+    namespace_of(*weights, *batch)
+    lead = batch.target.shape
     if weights.input.ndim != 2 or weights.input.shape != weights.output.shape:
         raise ValueError(f"both tables must be (V, D), got {[table.shape for table in weights]}")
     if (
@@ -49,9 +52,28 @@ def _check(weights: Weights, batch: Batch, ndim: int) -> None:
             f"expected {'one batch' if ndim == 1 else 'batches joined by stack()'}, got fields "
             f"of shapes {[field.shape for field in batch]}"
         )
-    parts = (batch.contexts, batch.target[..., None], batch.negatives)
-    ids = xp.concat([integer_array("the batch", part) for part in parts], axis=-1)
-    check_range("the batch", ids, weights.input.shape[0])
+    for ids in (batch.contexts, batch.target, batch.negatives):
+        integer_array("the batch", ids)
+    check_range("the batch", _used_ids(batch), weights.input.shape[0])
+
+
+@jit_on_jax()
+def _used_ids(batch: Batch) -> Array:
+    """(..., B, 2w + 1 + K): the contexts, target and negatives, with 0 for what is masked out."""
+    xp, inside = namespace_of(*batch), batch.context_mask & batch.mask[..., None]
+    real = xp.any(inside, axis=-1, keepdims=True)
+    parts = (inside, batch.contexts), (real, batch.target[..., None]), (real, batch.negatives)
+    return xp.concat([xp.where(used, rows.widened(ids), 0) for used, ids in parts], axis=-1)
+
+
+def _sound(batch: Batch, table: Array) -> tuple[Batch, Array]:
+    """`batch` without masked ids or examples with a bad id, and NaN if it had such an example."""
+    xp, ids, slots = namespace_of(table), _used_ids(batch), batch.contexts.shape[-1]
+    good = xp.all((ids >= 0) & (ids < table.shape[0]), axis=-1)
+    ids = xp.where(good[..., None], ids, 0)
+    parts = ids[..., :slots], batch.context_mask, ids[..., slots], ids[..., slots + 1 :]
+    zero = xp.zeros((), dtype=table.dtype, device=device_of(table))
+    return Batch(*parts, batch.mask & good), xp.where(xp.all(good, axis=-1), zero, xp.nan)
 
 
 @_beside_weights
@@ -67,8 +89,9 @@ def loss(weights: Weights, batch: Batch) -> Array:
 
 @jit_on_jax()
 def _loss(weights: Weights, batch: Batch) -> Array:
+    batch, alarm = _sound(batch, weights.input)
     terms = spec.terms_of(groups_of_one(batch), weights.input.dtype)
-    return _mean(spec.totals(spec.forward(weights, terms)[1], terms.signs))
+    return _mean(spec.totals(spec.forward(weights, terms)[1], terms.signs)) + alarm
 
 
 def _mean(totals: Array) -> Array:
@@ -84,6 +107,7 @@ def gradient(weights: Weights, batch: Batch) -> Weights:
 
 @jit_on_jax()
 def _gradient(weights: Weights, batch: Batch) -> Weights:
+    batch = _sound(batch, weights.input)[0]
     xp, terms = namespace_of(*weights), spec.terms_of(groups_of_one(batch), weights.input.dtype)
     hidden, scores = spec.forward(weights, terms)
     scale = -1 / xp.maximum(xp.sum(terms.signs[..., 0]), 1.0)
@@ -104,11 +128,16 @@ def stack(batches: list[Batch]) -> Batch:
 @jit_on_jax(donate=("weights",))
 def _steps(weights: Weights, batches: Batch, rates: Array, decay: Array) -> tuple[Weights, Array]:
     xp, single = namespace_of(rates), batches.target.ndim == 1
+    batches, alarm = _sound(batches, weights.input)
     if single:
         batches = Batch(*(field[None, ...] for field in batches))
     rates = xp.broadcast_to(rates, batches.target.shape[:1])
     weights, totals = spec.run_steps(weights, groups_of_one(batches), rates, decay)
-    return weights, _mean(totals[0, :] if single else totals)
+    return weights, _mean(totals[0, :] if single else totals) + alarm
+
+
+def _own(weights: Weights) -> Weights:
+    return Weights(*map(writable, weights))
 
 
 def _numbers(table: Array, **values: float | Array) -> list[Array]:
@@ -126,7 +155,8 @@ def step(
     """The trainer's update on one batch: the new weights, and the `loss` before it.
 
     It touches only the batch's rows, and so uses `weights` up: JAX donates their buffers and the
-    other backends write into them. `rate` is for each example, as in word2vec; see `cbowkit.step`.
+    other backends write into them. A `Model`'s tables are copied first, and so stay as they are.
+    `rate` is for each example, as in word2vec; see `cbowkit.step`.
 
     >>> import cbowkit
     >>> batch = next(cbowkit.batches([0, 1, 2, 3], batch_size=4, backend="numpy"))
@@ -135,7 +165,9 @@ def step(
     True
     """
     _check(weights, batch, 1)
-    return _steps(weights, batch, *_numbers(weights.input, rate=rate, weight_decay=weight_decay))
+    return _steps(
+        _own(weights), batch, *_numbers(weights.input, rate=rate, weight_decay=weight_decay)
+    )
 
 
 @_beside_weights
@@ -147,4 +179,6 @@ def steps(
     `rates` is one number, or one for each batch.
     """
     _check(weights, batches, 2)
-    return _steps(weights, batches, *_numbers(weights.input, rate=rates, weight_decay=weight_decay))
+    return _steps(
+        _own(weights), batches, *_numbers(weights.input, rate=rates, weight_decay=weight_decay)
+    )

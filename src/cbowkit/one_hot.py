@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cbowkit.backend.arrays import Array, namespace_of, on_device_of, place_beside, to_numpy, viewed
-from cbowkit.backend.memory import require_memory
+from cbowkit.backend.memory import Need, require_memory
 from cbowkit.backend.operations import item_size
 from cbowkit.backend.rows import indicator_rows
 from cbowkit.backend.transforms import is_staging, jit_on_jax, register_pytree
@@ -85,7 +85,8 @@ class OneHot:
         """The full array, on the backend and device of the ids."""
         size = self.size * item_size(namespace_of(self.ids), self.dtype)
         what = f"a dense one-hot array of shape {self.shape}"
-        require_memory(size, self.ids, what, "use convert_one_hot(..., sparse=True) and keep it so")
+        remedy = "use convert_one_hot(..., sparse=True) and keep it so"
+        require_memory(self.ids, Need(size, what, remedy))
         ids = viewed(self.ids) if size >= _LARGE else self.ids
         if (
             ids is not self.ids

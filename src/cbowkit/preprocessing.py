@@ -4,7 +4,7 @@ from typing import Any
 
 from cbowkit.backend.arrays import Array, current_device, namespace_of
 from cbowkit.backend.checks import check_range, integer_array, integer_sequence, whole_number
-from cbowkit.backend.memory import require_memory
+from cbowkit.backend.memory import Need, require_memory
 from cbowkit.backend.operations import item_size, neighbours
 from cbowkit.backend.transforms import jit_on_jax
 from cbowkit.one_hot import OneHot
@@ -27,7 +27,7 @@ def create_contexts_target(corpus: Any, window_size: int = 1) -> tuple[Array, Ar
         check_range("corpus", ids)
         targets = ids.size // max(ids.shape[-1], 1) * max(ids.shape[-1] - 2 * window, 0)
         size = targets * 2 * window * item_size(namespace_of(ids), ids.dtype)
-        require_memory(size, ids, "the contexts", "stream them with cbowkit.batches")
+        require_memory(ids, Need(size, "the contexts", "stream them with cbowkit.batches"))
         return _split(ids, window)
 
 

@@ -165,6 +165,7 @@ def run_steps(
     return weights, totals(scores, terms.signs)
 
 
+@jit_on_jax()
 def word_vectors(weights: Weights) -> Array:
     """The (V, D) vectors to use, which score better than either table alone."""
     vectors = OUTPUT_SHARE * weights.output

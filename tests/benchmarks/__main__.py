@@ -11,6 +11,7 @@ NAMES = {
     "settings": "the same at other dimensions, windows, vocabularies and threads",
     "quality": "quality against seconds, as a table and a picture",
     "threads": "gensim and cbowkit at 1 to 16 threads",
+    "busy": "gensim and cbowkit beside busy processes, beside another run, and under a quota",
     "width": "every public function and command beside its peer or floor",
     "scale": "time and memory on the corpus and on 10 and 30 times as much",
     "counting": "counts, PPMI and SVD beside training, as the vocabulary grows",
@@ -27,7 +28,9 @@ parser.add_argument("corpus", type=lambda path: str(Path(path).resolve()))
 parser.add_argument("--workers", type=int, default=2)
 parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("--dimensions", type=int, default=100)
-parser.add_argument("--only", default="", help="for width and gpu: the parts to run, by commas")
+parser.add_argument(
+    "--only", default="", help="for width, busy and gpu: the parts to run, by commas"
+)
 parser.add_argument("--picture", default="quality.png")
 options = parser.parse_args()
 

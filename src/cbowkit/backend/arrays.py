@@ -102,6 +102,12 @@ def viewed(x: Array) -> Array:
     return x
 
 
+def wait_for(x: Array) -> None:
+    """Return once `x` has been computed, where JAX does that in the background."""
+    if is_jax(x):
+        x.block_until_ready()
+
+
 def current_device(x: object) -> AbstractContextManager[Any]:
     """A context in which the GPU holding `x` is current, since CuPy computes only there."""
     return compat.device(x) if is_cupy(x) else nullcontext()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from cbowkit.backend import allowance
 from cbowkit.backend.checks import whole_number
 
 T = TypeVar("T")
@@ -16,9 +17,7 @@ def thread_count(workers: int | None) -> int:
 
     More threads than cores would only wait for each other.
     """
-    import joblib
-
-    cores = int(joblib.cpu_count())
+    cores = allowance.cores()
     return cores if workers is None else min(whole_number("workers", workers), cores)
 
 

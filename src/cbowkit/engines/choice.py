@@ -19,7 +19,11 @@ from cbowkit.start import Start
 
 @dataclass(frozen=True)
 class Hardware:
-    """Where and how a run computes. None of it changes the result beyond rounding."""
+    """Where and how a run computes.
+
+    With the same settings, none of it changes the result beyond rounding. But a GPU has a larger
+    default batch, and adds its updates in an order that varies from run to run.
+    """
 
     anchor: Array  # an empty array of the backend and device that the results will have
     portable: bool

@@ -10,6 +10,7 @@ from cbowkit.sampling.plan import Chunk
 
 
 class CudaEngine(PortableEngine):
+    _copies = 1
     _replay: Replay | None = None
 
     def run(self, first: int, rates: np.ndarray) -> Array:

@@ -8,7 +8,7 @@ from cbowkit.backend import rows as portable_rows
 from cbowkit.backend.arrays import Array, is_on_cpu, namespace_of, place_beside
 from cbowkit.backend.memory import capacity, require_memory
 from cbowkit.backend.transforms import jit_on_jax
-from cbowkit.engines.engine import Engine
+from cbowkit.engines.engine import Engine, batch_need, host_needs
 from cbowkit.sampling.groups import groups_of, groups_of_one
 from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.plan import Chunk, Plan, Shape
@@ -37,6 +37,7 @@ def train_batches(
 
 class PortableEngine(Engine):
     _shards = 1
+    _copies = 3  # of a batch's rows, in the step's temporaries
 
     def __init__(self, plan: Plan, start: Start, decay: float, anchor: Array) -> None:
         self._shape, self._decay, self._anchor = plan.shape, decay, anchor
@@ -44,9 +45,14 @@ class PortableEngine(Engine):
         self.batches_per_call = batches_per_call(plan.shape, on_cpu)
         # Groups move a third of the rows, and have twice the scores for devices to exchange.
         self._grouped = on_cpu and self._shards == 1
-        # Both tables, and the vectors made from them at the end.
-        size = 3 * 4 * start.vocab_size * start.vector_size // self._shards
-        require_memory(size, anchor, start.description, start.REMEDY)
+        # Both tables and the vectors made from them; and each row of a batch, a few times over.
+        tables = start.need(3 / self._shards)
+        cells = plan.shape.batch_size * plan.shape.width * self._copies * start.vector_size
+        batch = batch_need(plan, 4 * cells // self._shards)
+        if not on_cpu:
+            require_memory(anchor, tables, batch)
+        require_memory(np.empty(0), *host_needs(plan, start, 3), *[batch] * on_cpu)
+        size = tables.size + batch.size
         resident = not on_cpu and plan.ids.nbytes < (capacity(anchor) - size) // 2
         self._sampler = Sampler(plan, self._place, keep_chunks=resident)
         self._weights = self._starting_weights(start)

@@ -13,7 +13,7 @@ from cbowkit.backend.checks import real_number
 from cbowkit.engines.engine import Engine
 from cbowkit.files import PathLike
 from cbowkit.files.writing import check_output
-from cbowkit.training.model import Model, load_model
+from cbowkit.training.model import Model, stored_model
 from cbowkit.training.settings import Settings
 
 
@@ -25,7 +25,6 @@ class Checkpoints:
         self._seconds = real_number("checkpoint_every", seconds, zero=True)
         self._handlers: dict[int, Any] = {}
         self._caught: list[int] = []
-        self.saved: Model | None = None
         if self.path is not None:
             check_output(self.path)
             for name in source if isinstance(source, list | tuple) else [source]:
@@ -35,19 +34,19 @@ class Checkpoints:
                     raise ValueError(
                         f"the checkpoint {path} must lie outside the corpus folder {name}"
                     )
-            if self.path.exists():
-                self.saved = load_model(self.path)
 
-    def confirm(self, fingerprint: str, settings: Settings) -> None:
+    def open(self) -> Model | None:
+        """The run as it was last saved. It holds the file open, so drop it before saving."""
+        return stored_model(self.path) if self.path is not None and self.path.exists() else None
+
+    def confirm(self, saved: Model, fingerprint: str, settings: Settings) -> None:
         """Refuse to go on from a checkpoint of another run."""
-        if self.saved is None:
-            return
         remedy = "repeat the same call, or choose another checkpoint path"
-        if self.saved.report.fingerprint != fingerprint:
+        if saved.report.fingerprint != fingerprint:
             raise ValueError(
                 f"{self.path} is not a checkpoint of this corpus, tokenizer and start; {remedy}"
             )
-        if changes := self.saved.settings.differences(settings):
+        if changes := saved.settings.differences(settings):
             raise ValueError(f"{self.path} was made with {', '.join(changes)}; {remedy}")
 
     @contextmanager
@@ -76,13 +75,15 @@ class Checkpoints:
         self._start_holding()  # only now: the first call may compile, and has nothing to lose
         if engine.anyone(bool(self._caught) or time.monotonic() - self._last >= self._seconds):
             caught, self._caught = self._caught, []
-            self.save(engine, snapshot())
+            self.save(engine, snapshot)
             for number in caught:
                 signal.signal(number, self._handlers[number])
                 signal.raise_signal(number)
                 signal.signal(number, self._hold)  # the program's own handler let the run go on
 
-    def save(self, engine: Engine, model: Model) -> None:
-        if self.path is not None and engine.writes_files:
-            model.save(self.path)
+    def save(self, engine: Engine, snapshot: Callable[[], Model]) -> None:
+        if self.path is not None:
+            model = snapshot()  # in which every process takes part
+            if engine.writes_files:
+                model.save(self.path)
         self._last = time.monotonic()

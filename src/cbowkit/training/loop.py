@@ -26,6 +26,16 @@ class Position:
     examples: float = 0
 
 
+def _has_pairs(plan: Plan) -> bool:
+    """Whether two words of the vocabulary share a sentence."""
+    for chunk in plan.chunks(0):
+        tokens = plan.tokens(chunk)
+        words = tokens[(tokens == 0) | (plan.vocabulary.rows[tokens] >= 0)] > 0
+        if (words[1:] & words[:-1]).any():
+            return True
+    return False
+
+
 class Loop:
     """Runs an engine over a plan, and stops with an error if the weights diverge."""
 
@@ -53,14 +63,26 @@ class Loop:
                 yield (done + chunk.length * at.batch / count) / whole
             at.chunk, at.batch, done = at.chunk + 1, 0, done + chunk.length
         self._collect()
-        if not at.examples:
+        self._expect(at.loss <= 1.5 * self._untrained * (at.examples + 16))
+        at.losses.append(at.loss / at.examples if at.examples else self._loss_of_empty_epoch())
+        at.chunk, at.loss, at.examples = 0, 0, 0
+
+    def _loss_of_empty_epoch(self) -> float:
+        """The loss stands as it was, if another epoch had a pair of words or may yet have one."""
+        losses = self._position.losses
+        if losses and losses[-1] != self._untrained:
+            return losses[-1]
+        if not losses and not _has_pairs(self._plan):
             raise ValueError(
                 "there is nothing to learn from: no two kept words share a sentence. Put whole "
-                "sentences on each line, or lower min_count, or raise sample"
+                "sentences on each line, or lower min_count"
             )
-        self._expect(at.loss <= 1.5 * self._untrained * at.examples)
-        at.losses.append(at.loss / at.examples)
-        at.chunk, at.loss, at.examples = 0, 0, 0
+        if len(losses) + 1 == self._settings.epochs:
+            raise ValueError(
+                "there is nothing to learn from: subsampling left no two words that share a "
+                "sentence. Pass sample=0, or more epochs"
+            )
+        return self._untrained
 
     @property
     def position(self) -> Position:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -10,10 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from cbowkit.backend.arrays import current_device, namespace_of, place_beside, to_numpy, viewed
+from cbowkit.backend.arrays import (
+    Array,
+    current_device,
+    namespace_of,
+    place_beside,
+    to_numpy,
+    viewed,
+)
 from cbowkit.backend.checks import whole_number
 from cbowkit.backend.choice import anchor_for
 from cbowkit.backend.operations import matmul
+from cbowkit.backend.protection import protected
 from cbowkit.backend.rows import rows_at
 from cbowkit.engines.choice import Hardware
 from cbowkit.files import PathLike
@@ -48,6 +56,7 @@ class Model:
     """The result of `train`: both tables, with the vocabulary and settings behind them.
 
     `keys[i]`, `counts[i]` and row i of `weights.input` and `weights.output` belong together.
+    The tables are not to be changed, and on NumPy they are read-only.
     """
 
     keys: list[Key]
@@ -58,6 +67,13 @@ class Model:
     report: Report
     position: Position
     inputs: list[Path] = dataclasses.field(default_factory=list)  # which saving will not replace
+
+    def __post_init__(self) -> None:
+        self.weights = Weights(*map(protected, self.weights))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()  # a copied array is writable again
 
     def __repr__(self) -> str:
         return f"Model({len(self.keys):,} words, {self.settings.vector_size} dimensions)"
@@ -108,7 +124,8 @@ class Model:
         settings = dataclasses.replace(self.settings, alpha=0, epochs=1)
         plan = Plan(corpus.ids, vocabulary, settings.shape, settings.sample, settings.seed)
         with current_device(hardware.anchor):
-            engine = hardware.engine(plan, Start(size, settings.vector_size, 0, self.weights), 0.0)
+            start = Start(size, settings.vector_size, 0, Weights(*map(to_numpy, self.weights)))
+            engine = hardware.engine(plan, start, 0.0)
             loop = Loop(engine, plan, settings, Position())
             for _ in loop.epoch():
                 pass
@@ -137,21 +154,36 @@ class Model:
         return [(self.keys[i], p) for i, p in zip(best.tolist(), chances.tolist(), strict=True)]
 
 
-def load_model(path: PathLike, *, backend: str | ModuleType = "numpy") -> Model:
-    """Open a model or checkpoint. On NumPy its tables are memory-mapped and read-only."""
+def load_model(path: PathLike, *, backend: str | ModuleType = "numpy", mmap: bool = False) -> Model:
+    """Open a model or checkpoint.
+
+    With `mmap=True` its tables are mapped and not read, so that processes share their memory. The
+    file must then not be overwritten in place while the model is in use.
+    """
     archive, anchor = Archive(path, "model"), anchor_for(backend)
-    inputs, outputs, matrix = (
-        place_beside(anchor, archive[n]) for n in ("input", "output", "vectors")
-    )
+
+    def table(name: str) -> Array:
+        return place_beside(anchor, archive.mapped(name) if mmap else archive[name])
+
+    model = _model(archive, table)
+    model.vectors = Vectors.adopt(model.keys, table("vectors"), model.spelling, [])
+    return model
+
+
+def stored_model(path: PathLike) -> Model:
+    """A model to carry on from, whose tables are still `StoredArray`s and so take no memory."""
+    archive = Archive(path, "model")
+    return _model(archive, archive.stored)
+
+
+def _model(archive: Archive, table: Callable[[str], Array]) -> Model:
     info = archive.info
-    model = Model(
+    return Model(
         archive.keys(),
         archive["counts"],
-        Weights(inputs, outputs),
+        Weights(table("input"), table("output")),
         Settings(**info["settings"]),
         Spelling(**info["spelling"]),
         Report(**info["report"]),
         Position(**info["position"]),
     )
-    model.vectors = Vectors.adopt(model.keys, matrix, model.spelling, [])
-    return model

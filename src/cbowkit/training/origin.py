@@ -1,17 +1,19 @@
 """A model or vectors that a run carries on from."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import xxhash
 
-from cbowkit.backend.arrays import to_numpy
+from cbowkit.backend.arrays import Array, to_numpy
 from cbowkit.files.archive import checksum, is_archive, pack_keys
 from cbowkit.step import Weights
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key, Spelling
-from cbowkit.training.model import Model, load_model
+from cbowkit.training.model import Model, stored_model
 from cbowkit.vectors.loading import load_vectors
 from cbowkit.vectors.vectors import Vectors
 
@@ -22,26 +24,28 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 @dataclass(frozen=True)
 class Origin:
     keys: list[Key]
-    weights: Weights
+    weights: Weights  # on the host or in a file; vectors have an output table of no rows
     spelling: Spelling
     model: Model | None
 
     @classmethod
     def open(cls, start: Any) -> Self:
-        if not isinstance(start, Model | Vectors):
-            start = load_model(start) if is_archive(start) else load_vectors(start)
         if isinstance(start, Model):
             origin = cls(start.keys, Weights(*map(to_numpy, start.weights)), start.spelling, start)
+        elif not isinstance(start, Vectors) and is_archive(start):
+            model = stored_model(start)
+            origin = cls(model.keys, model.weights, model.spelling, model)
         else:
-            matrix = to_numpy(start.matrix)
-            origin = cls(start.keys, Weights(matrix, np.zeros_like(matrix)), start.spelling, None)
-        with np.errstate(over="ignore"):
-            usable = [np.vecdot(table, table) <= MAX_LENGTH**2 for table in origin.weights]
-        if not np.all(usable):
-            raise ValueError(
-                f"the starting vector of {origin.keys[np.all(usable, axis=0).argmin()]!r} holds "
-                f"NaN or is longer than {MAX_LENGTH}; remove it, or scale the matrix down"
-            )
+            vectors = start if isinstance(start, Vectors) else load_vectors(start)
+            matrix = to_numpy(vectors.matrix)
+            origin = cls(vectors.keys, Weights(matrix, matrix[:0]), vectors.spelling, None)
+        for table in origin.weights:
+            usable = _squared_lengths(table) <= MAX_LENGTH**2
+            if not usable.all():
+                raise ValueError(
+                    f"the starting vector of {origin.keys[usable.argmin()]!r} holds NaN or is "
+                    f"longer than {MAX_LENGTH}; remove it, or scale the matrix down"
+                )
         return origin
 
     def inherit(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -85,10 +89,29 @@ class Origin:
     @property
     def norm(self) -> float:
         """The root mean square length of the input rows."""
-        return float(np.sqrt(np.vecdot(self.weights.input, self.weights.input).mean()))
+        return float(np.sqrt(_squared_lengths(self.weights.input).mean()))
 
     @property
     def fingerprint(self) -> str:
-        return "".join(
-            checksum(np.ascontiguousarray(a)) for a in (*self.weights, pack_keys(self.keys))
-        )
+        inputs, outputs = self.weights
+        if self.model is None:
+            outputs = np.broadcast_to(np.float32(0), inputs.shape)
+        digests = (_checksum(_blocks(table)) for table in (inputs, outputs))
+        return "".join(digests) + checksum(pack_keys(self.keys))
+
+
+def _blocks(table: Array) -> Iterator[np.ndarray]:
+    height = 2**18 // table.shape[1] + 1
+    return (table[top : top + height] for top in range(0, max(len(table), 1), height))
+
+
+def _squared_lengths(table: Array) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.concatenate([np.vecdot(rows, rows) for rows in _blocks(table)])
+
+
+def _checksum(blocks: Iterable[np.ndarray]) -> str:
+    digest = xxhash.xxh3_64()
+    for block in blocks:
+        digest.update(np.ascontiguousarray(block).data)
+    return digest.hexdigest()

@@ -1,12 +1,13 @@
 """`train`: from a source to a model."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from cbowkit.backend.arrays import current_device, place_beside
+from cbowkit.backend.arrays import current_device, place_beside, wait_for
 from cbowkit.engines.choice import Hardware
 from cbowkit.files import PathLike
 from cbowkit.files.writing import check_output
@@ -19,7 +20,7 @@ from cbowkit.text.tokenizers import Split
 from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.training.checkpoints import Checkpoints
 from cbowkit.training.loop import Loop, Position
-from cbowkit.training.model import Model, Report
+from cbowkit.training.model import Model, Report, load_model
 from cbowkit.training.origin import Origin
 from cbowkit.training.progress import progress_bar
 from cbowkit.training.settings import Settings, check_settings
@@ -93,86 +94,104 @@ def train(
         raise TypeError(f"callback must be a function of (epoch, loss, vectors), got {callback!r}")
     hardware = Hardware.choose(source, backend, engine, workers, devices)
     checkpoints = Checkpoints(checkpoint, checkpoint_every, source)
-    origin = None if start is None else Origin.open(start)
-    if origin:
-        given = origin.inherit(given)
     reading = {
         "tokenizer": tokenizer,
         "encoding": encoding,
         "normalize": normalize,
         "pad_id": pad_id,
     }
-    corpus = _read(source, reading, hardware.workers, origin)
-    if checkpoints.path is not None:
-        check_output(checkpoints.path, corpus.files)
+    blank, plan, first = _prepare(source, reading, given, start, hardware, checkpoints)
+    settings, position = blank.settings, blank.position
 
-    known = origin.keys_for(corpus) if origin else None
-    vocabulary = Vocabulary.select(corpus, given["min_count"], given.get("max_vocab_size"), known)
-    saved = checkpoints.saved
-    if saved:  # whose default may have been chosen for another kind of device
-        given.setdefault("batch_size", saved.settings.batch_size)
-    tokens, norm = int(vocabulary.counts.sum()), origin.norm if origin else 0
-    settings = Settings.complete(given, tokens, on_gpu=hardware.is_gpu, norm=norm)
-    fingerprint = corpus.fingerprint + (origin.fingerprint if origin else "") if checkpoint else ""
-    checkpoints.confirm(fingerprint, settings)
+    def placed(weights: Weights) -> Weights:
+        return Weights(*(place_beside(hardware.anchor, table) for table in weights))
 
-    counts = vocabulary.counts.copy()
-    if origin and origin.model:
-        counts[: len(origin.keys)] += origin.model.counts
-    report = Report(
-        len(corpus),
-        vocabulary.dropped_tokens,
-        vocabulary.dropped_words,
-        corpus.tokenizer,
-        fingerprint,
-    )
-
-    def make_model(weights: Weights, position: Position) -> Model:
-        weights = Weights(*(place_beside(hardware.anchor, table) for table in weights))
-        return Model(
-            vocabulary.keys,
-            counts,
-            weights,
-            settings,
-            corpus.spelling,
-            report,
-            position,
-            corpus.files,
-        )
-
-    earlier = saved or origin
-    first = Start(
-        len(counts), settings.vector_size, settings.seed, earlier.weights if earlier else None
-    )
-    plan = Plan(corpus.ids, vocabulary, settings.shape, settings.sample, settings.seed)
-    position = saved.position if saved else Position()
-    if saved and len(position.losses) == settings.epochs:  # the file stands as it was written
-        model = make_model(Weights(*map(np.array, saved.weights)), position)
-        matrix = place_beside(hardware.anchor, np.array(saved.vectors.matrix))
+    if checkpoints.path is not None and len(position.losses) == settings.epochs:
+        model = load_model(checkpoints.path)  # whose vectors stand as they were written
+        matrix = place_beside(hardware.anchor, model.vectors.matrix)
+        model = replace(blank, weights=placed(model.weights))
         model.vectors = Vectors.adopt(model.keys, matrix, model.spelling, model.inputs)
         return model
     with (
         current_device(hardware.anchor),
-        progress_bar(progress, len(corpus), settings.epochs, position) as show,
+        progress_bar(progress, blank.report.tokens, settings.epochs, position) as show,
         checkpoints.holding_signals(),
     ):
         loop = Loop(hardware.engine(plan, first, settings.weight_decay), plan, settings, position)
+        del first  # which may hold a table, or the checkpoint's file
 
         def snapshot() -> Model:
-            return make_model(loop.weights(), loop.position)
+            """The model so far. Its tables are the engine's, and last until it runs again."""
+            return replace(blank, weights=placed(loop.weights()), position=loop.position)
 
         while len(position.losses) < settings.epochs:
             for share in loop.epoch():
                 show(share)
                 checkpoints.poll(loop.engine, snapshot)
             show(len(position.losses) / settings.epochs)
-            if callback is not None:
-                answer = callback(len(position.losses), position.losses[-1], snapshot().vectors)
-                if loop.engine.anyone(isinstance(answer, bool | np.bool_) and bool(answer)):
-                    break
-        model = snapshot()
-        checkpoints.save(loop.engine, model)
-    return model
+            if callback is not None and loop.engine.anyone(_stops(callback, snapshot())):
+                break
+        checkpoints.save(loop.engine, snapshot)
+        return snapshot()
+
+
+def _prepare(
+    source: Any,
+    reading: dict[str, Any],
+    given: dict[str, Any],
+    start: Any,
+    hardware: Hardware,
+    checkpoints: Checkpoints,
+) -> tuple[Model, Plan, Start]:
+    """Read the corpus. Returns a model with empty tables, the plan, and the first weights."""
+    saved = checkpoints.open()
+    origin = None if start is None else Origin.open(start)
+    if origin:
+        given = origin.inherit(given)
+    corpus = _read(source, reading, hardware.workers, origin)
+    if checkpoints.path is not None:
+        check_output(checkpoints.path, corpus.files)
+
+    known = origin.keys_for(corpus) if origin else None
+    vocabulary = Vocabulary.select(corpus, given["min_count"], given.get("max_vocab_size"), known)
+    if saved:  # whose default may have been chosen for another kind of device
+        given.setdefault("batch_size", saved.settings.batch_size)
+    tokens, norm = int(vocabulary.counts.sum()), origin.norm if origin else 0
+    settings = Settings.complete(given, tokens, on_gpu=hardware.is_gpu, norm=norm)
+    fingerprint = ""
+    if checkpoints.path is not None:
+        fingerprint = corpus.fingerprint + (origin.fingerprint if origin else "")
+    if saved:
+        checkpoints.confirm(saved, fingerprint, settings)
+
+    counts = vocabulary.counts.copy()
+    if origin and origin.model:
+        counts[: len(origin.keys)] += origin.model.counts
+    dropped = vocabulary.dropped_tokens, vocabulary.dropped_words
+    blank = Model(
+        vocabulary.keys,
+        counts,
+        Weights(np.empty(0), np.empty(0)),
+        settings,
+        corpus.spelling,
+        Report(len(corpus), *dropped, corpus.tokenizer, fingerprint),
+        saved.position if saved else Position(),
+        corpus.files,
+    )
+    earlier = saved or origin
+    return (
+        blank,
+        Plan(corpus.ids, vocabulary, settings.shape, settings.sample, settings.seed),
+        Start(
+            len(counts), settings.vector_size, settings.seed, earlier.weights if earlier else None
+        ),
+    )
+
+
+def _stops(callback: Callable[..., object], model: Model) -> bool:
+    wait_for(model.vectors.matrix)  # which reads tables that the engine will take back
+    answer = callback(len(model.losses), model.losses[-1], model.vectors)
+    return isinstance(answer, bool | np.bool_) and bool(answer)
 
 
 def _read(source: Any, options: dict[str, Any], workers: int, origin: Origin | None) -> Corpus:

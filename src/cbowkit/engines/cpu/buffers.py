@@ -1,6 +1,7 @@
 """The memory that the kernel works in. Every size that it relies on is set here."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ class Drawn(NamedTuple):
 class Columns(NamedTuple):
     """What each group of columns has to itself, one group to each first index."""
 
-    table: np.ndarray
+    table: np.ndarray  # `Tables.split`
     sources: np.ndarray  # for each tile, the error of each place and each target's hidden vector
     partial: np.ndarray  # for odd and even batches, in fixed point: the scores, then each |hidden|²
     gains: np.ndarray  # each score's slope, scaled as `step.NORM_CAP` scales its hidden vector
@@ -115,41 +116,55 @@ def _zeros(dtype: type, *shape: int) -> np.ndarray:
     return aligned_zeros(math.prod(shape) + 2 * page, dtype)[page:-page].reshape(shape)
 
 
-def allocate(n: Sizes) -> tuple[Drawn, Columns, list[Scratch]]:
+def size_in_bytes(n: Sizes) -> int:
+    """What `allocate` would take."""
+    sizes = []
+
+    def count(dtype: type, *shape: int) -> np.ndarray:
+        sizes.append(np.dtype(dtype).itemsize * math.prod(shape))
+        return np.empty(0)
+
+    allocate(n, count)
+    return sum(sizes)
+
+
+def allocate(
+    n: Sizes, zeros: Callable[..., np.ndarray] = _zeros
+) -> tuple[Drawn, Columns, list[Scratch]]:
     width, targets, entries = len(n.lanes) * LANES, n.tiles * n.targets, n.tiles * n.entries
     slots = n.threads * max(2**14 // targets, 1)
     drawn = Drawn(
-        rows=_zeros(np.uint32, slots, entries + AHEAD),
-        rates=_zeros(np.float32, slots, entries),
-        keeps=_zeros(np.float32, slots, entries),
-        left=_zeros(np.uint16, slots, targets),
-        right=_zeros(np.uint16, slots, targets),
-        signs=_zeros(np.int8, slots, n.tiles * n.scores),
+        rows=zeros(np.uint32, slots, entries + AHEAD),
+        rates=zeros(np.float32, slots, entries),
+        keeps=zeros(np.float32, slots, entries),
+        left=zeros(np.uint16, slots, targets),
+        right=zeros(np.uint16, slots, targets),
+        signs=zeros(np.int8, slots, n.tiles * n.scores),
     )
 
     def tiled(dtype: type, size: int, *copies: int) -> np.ndarray:
         # Spare tiles keep a core's prefetcher from running on into the next group.
-        return _zeros(dtype, *copies, n.groups, n.tiles + math.ceil(_GAP / size), size)
+        return zeros(dtype, *copies, n.groups, n.tiles + math.ceil(_GAP / size), size)
 
     columns = Columns(
-        table=_zeros(np.float32, n.groups, 2 * n.vocab_size * width),
+        table=np.empty(0),
         sources=tiled(np.float32, (n.places + n.targets) * width),
         partial=tiled(np.int32, n.scores + n.targets, 2),
         gains=tiled(np.float32, n.scores),
     )
     scratch = [
         Scratch(
-            firsts=_zeros(np.int32, 2 * n.vocab_size),
-            first=_zeros(np.uint32, entries),
-            counts=_zeros(np.int32, entries),
-            hits=_zeros(np.int32, entries),
-            fades=_zeros(np.int32, entries),
-            radius=_zeros(np.int32, n.targets),
+            firsts=zeros(np.int32, 2 * n.vocab_size),
+            first=zeros(np.uint32, entries),
+            counts=zeros(np.int32, entries),
+            hits=zeros(np.int32, entries),
+            fades=zeros(np.int32, entries),
+            radius=zeros(np.int32, n.targets),
             inverses=1 / np.arange(2 * n.window + 1, dtype=np.float32).clip(1),
-            running=_zeros(np.float32, (n.ring + 1) * width),
-            products=_zeros(np.int32, (n.negative + 2) * LANES * LANES),
-            sums=_zeros(np.int32, n.scores + n.targets),
-            slopes=_zeros(np.float32, n.scores),
+            running=zeros(np.float32, (n.ring + 1) * width),
+            products=zeros(np.int32, (n.negative + 2) * LANES * LANES),
+            sums=zeros(np.int32, n.scores + n.targets),
+            slopes=zeros(np.float32, n.scores),
         )
         for _ in range(n.threads)
     ]

@@ -6,7 +6,8 @@ import numpy as np
 from numpy import float32, int32, int64, uint32, uint64
 
 from cbowkit.engines.cpu.buffers import Drawn, Scratch, Sizes
-from cbowkit.engines.cpu.machine import LANES, entry, inner, prefetch, prefetch_part
+from cbowkit.engines.cpu.compiling import inner
+from cbowkit.engines.cpu.machine import LANES, prefetch, prefetch_part
 from cbowkit.engines.cpu.tiles import fetch_tile, tile_of
 from cbowkit.sampling.hashing import MULTIPLIERS
 from cbowkit.sampling.negatives import AliasTable
@@ -25,7 +26,6 @@ def _random_bits(position: int, first: int, second: int) -> Any:
     return x
 
 
-@entry
 def subsample(
     tokens: np.ndarray,
     origin: int,

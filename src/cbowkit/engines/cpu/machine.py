@@ -2,14 +2,14 @@
 
 A `Row` is up to eight vectors of 16 floats. Its length is that of the tuple `lanes`, which is
 part of the type, so Numba compiles and caches code for each length. Indices into the flat
-arrays are neither checked nor wrapped.
+arrays are never wrapped, and are checked only under `NUMBA_BOUNDSCHECK=1`.
 """
 
 import functools
 import operator
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 from llvmlite import ir
@@ -17,24 +17,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from cbowkit.engines.cpu.compiling import inner
+
 LANES = 16
 MAX_VECTORS = 8
 _F32, _I32, _I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _FLOATS, _INTS = ir.VectorType(_F32, LANES), ir.VectorType(_I32, LANES)
-
-# Nothing allocates, so reference counting is off.
-inner = functools.partial(
-    numba.njit, _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
-
-
-def entry(function: Callable[..., Any]) -> Any:
-    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    compiler = functools.partial(numba.njit, nogil=True, _nrt=False, error_model="numpy")
-    try:
-        return compiler(cache=True)(function)
-    except RuntimeError:  # there is no folder that Numba may write its cache to
-        return compiler()(function)
 
 
 class Row(types.Type):  # type: ignore[misc]
@@ -49,14 +37,31 @@ class _RowModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, row, ir.ArrayType(_FLOATS, row.vectors))
 
 
+class _Memory(NamedTuple):
+    """An array, as an intrinsic sees it."""
+
+    data: Any
+    size: Any
+    context: Any
+
+    def at(self, builder: Any, index: Any, count: int = 1) -> Any:
+        """A pointer to `count` elements from `index` on."""
+        if numba.config.BOUNDSCHECK:
+            for end in (index, builder.add(index, _I64(count - 1))):
+                cgutils.do_boundscheck(self.context, builder, end, self.size)
+        return builder.gep(self.data, [index])
+
+
 def _emit(result: Any, operands: list[Any], emit: Callable[..., Any]) -> Any:
-    """An intrinsic's body: `emit(builder, *values)`, with each array as a pointer to its data."""
+    """An intrinsic's body: `emit(builder, *values)`, with each array as `_Memory`."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        def memory(kind: Any, value: Any) -> _Memory:
+            array = context.make_array(kind)(context, builder, value)
+            return _Memory(array.data, array.nitems, context)
+
         values = [
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else value
+            memory(kind, value) if isinstance(kind, types.Array) else value
             for kind, value in zip(operands, values, strict=True)
         ]
         value = emit(builder, *values)
@@ -75,11 +80,16 @@ def _pick(builder: Any, lanes: Any, first: Any, second: Any = None) -> Any:
     return builder.shuffle_vector(first, first if second is None else second, mask)
 
 
-def _item(builder: Any, data: Any, index: Any, vectors: int = 1) -> list[Any]:
+def _vectors(builder: Any, memory: _Memory, index: Any, count: int) -> list[Any]:
+    """Pointers to `count` vectors, from element `index` on."""
+    first = memory.at(builder, index, count * LANES)
+    first = builder.bitcast(first, ir.VectorType(first.type.pointee, LANES).as_pointer())
+    return [builder.gep(first, [_I64(i)]) for i in range(count)]
+
+
+def _item(builder: Any, memory: _Memory, index: Any, vectors: int = 1) -> list[Any]:
     """Pointers to the vectors of item `index`, in an array seen as items of so many vectors."""
-    start = builder.gep(data, [builder.mul(index, _I64(vectors * LANES))])
-    start = builder.bitcast(start, ir.VectorType(data.type.pointee, LANES).as_pointer())
-    return [builder.gep(start, [_I64(i)]) for i in range(vectors)]
+    return _vectors(builder, memory, builder.mul(index, _I64(vectors * LANES)), vectors)
 
 
 def _each(builder: Any, emit: Callable[..., Any], *rows: Any) -> list[Any]:
@@ -109,9 +119,10 @@ def _prefetcher(to_write: bool) -> Any:
     @intrinsic
     def fetch(_: Any, lanes: Any, array: Any, index: Any) -> Any:
         def emit(builder: Any, _: Any, data: Any, index: Any) -> None:
-            floats = builder.bitcast(data, _F32.as_pointer())  # so a vector is a cache line
-            for place in _item(builder, floats, index, len(lanes)):
-                address = builder.bitcast(place, cgutils.voidptr_t)
+            lines = builder.bitcast(data.data, _FLOATS.as_pointer())  # any address may be asked for
+            first = builder.gep(lines, [builder.mul(index, _I64(len(lanes)))])
+            for i in range(len(lanes)):
+                address = builder.bitcast(builder.gep(first, [_I64(i)]), cgutils.voidptr_t)
                 hints = _I32(int(to_write)), _I32(3), _I32(1)
                 _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
@@ -193,7 +204,7 @@ def sum_items(_: Any, items: Any, first: Any, sums: Any, at: Any) -> Any:
                 builder.add(*(_pick(builder, range(odd, 2 * LANES, 2), a, b) for odd in (0, 1)))
                 for a, b in zip(level[::2], level[1::2], strict=True)
             ]
-        builder.store(level[0], *_item(builder, builder.gep(sums, [at]), _I64(0)), align=4)
+        builder.store(level[0], *_vectors(builder, sums, at, 1), align=4)
 
     return _emit(types.void, [items, types.intp, sums, types.intp], emit)
 
@@ -211,7 +222,7 @@ def publish(_: Any, array: Any, index: Any, count: Any) -> Any:
     """Store an int64. A thread that reads it also sees all that this one wrote before."""
 
     def emit(builder: Any, data: Any, index: Any, value: Any) -> None:
-        builder.store_atomic(value, builder.gep(data, [index]), "release", 8)
+        builder.store_atomic(value, data.at(builder, index), "release", 8)
 
     return _emit(types.void, [array, types.intp, types.int64], emit)
 
@@ -219,11 +230,16 @@ def publish(_: Any, array: Any, index: Any, count: Any) -> Any:
 @intrinsic
 def read_published(_: Any, array: Any, index: Any) -> Any:
     def emit(builder: Any, data: Any, index: Any) -> Any:
-        return builder.load_atomic(builder.gep(data, [index]), "acquire", 8)
+        return builder.load_atomic(data.at(builder, index), "acquire", 8)
 
     return _emit(types.int64, [array, types.intp], emit)
 
 
-yield_core = types.ExternalFunction(
-    "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
-)
+_SLEEP, _BRIEFLY = ("Sleep", 1) if sys.platform == "win32" else ("usleep", 50)
+_sleep = types.ExternalFunction(_SLEEP, types.void(types.uint32))
+
+
+@inner
+def nap() -> None:
+    """Give up the core for the shortest time that the system offers."""
+    _sleep(numba.uint32(_BRIEFLY))

@@ -10,10 +10,10 @@ import numpy as np
 from numpy import float32, int32, int64, uint32, uint64
 
 from cbowkit.engines.cpu.buffers import AHEAD, Columns, Drawn, Scratch, Sizes
+from cbowkit.engines.cpu.compiling import inner
 from cbowkit.engines.cpu.machine import (
     LANES,
     filled,
-    inner,
     load,
     multiply_add,
     power_of_two,

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cbowkit.engines.cpu.buffers import Drawn, Sizes
-from cbowkit.engines.cpu.machine import inner, prefetch_part
+from cbowkit.engines.cpu.compiling import inner
+from cbowkit.engines.cpu.machine import prefetch_part
 
 
 class Tile(NamedTuple):
