@@ -4,7 +4,7 @@ import numpy as np
 
 import cbowkit
 
-NAMES = ("numpy", "strict", "jax", "jax64", "cupy")
+NAMES = ("numpy", "strict", "jax", "jax64", "cupy", "hostcuda")
 
 
 def open_backend(name):
@@ -14,6 +14,11 @@ def open_backend(name):
 
         xp.set_array_api_strict_flags(api_version="2024.12")
         return xp, xp.Device("device1")  # which refuses np.asarray and arrays of other devices
+    if name == "hostcuda":
+        import hostcuda
+
+        hostcuda.install()
+        name = "cupy"
     xp = cbowkit.get_backend(name.removesuffix("64"))
     if name == "jax64":
         import jax

@@ -1,11 +1,13 @@
 """`pytest --backend NAME` runs the tests that use the `xp` fixture on that backend.
 
-Tests that do not depend on a backend run with numpy, the default.
+Tests that do not depend on a backend run with numpy, the default. `hostcuda` is CuPy with no GPU:
+it runs all that `cupy` runs, and the tests marked `hostcuda`.
 """
 
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import hypothesis
 import numpy as np
@@ -30,6 +32,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "hostcuda: runs only with CuPy on the host-memory device")
     try:
         config.stash[_BACKEND] = open_backend(config.getoption("backend"))
     except (ImportError, RuntimeError) as error:
@@ -37,9 +40,12 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    backend = config.getoption("backend")
+    on_host = config.getoption("backend") == "hostcuda"
+    backend = "cupy" if on_host else config.getoption("backend")
 
     def belongs(item):
+        if item.get_closest_marker("hostcuda"):
+            return on_host
         for name in ("jax", "cupy"):
             if item.get_closest_marker(name):
                 return backend == name or (backend.startswith(name) and "xp" in item.fixturenames)
@@ -67,12 +73,16 @@ def rng():
 
 
 @pytest.fixture
-def python(tmp_path):
+def python(request, tmp_path):
     """Runs a program in a new interpreter, and returns what it printed."""
+    setup = ""
+    if request.config.getoption("backend") == "hostcuda":  # a new process would find no GPU
+        setup = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n"
+        setup += "import hostcuda; hostcuda.install()\n"
 
     def run(code, **environment):
         result = subprocess.run(
-            [sys.executable, "-c", code],
+            [sys.executable, "-c", setup + code],
             capture_output=True,
             encoding="utf-8",
             cwd=tmp_path,
