@@ -1,6 +1,7 @@
 """The backends that the shared suite runs on."""
 
 import numpy as np
+import oracles
 
 import cbowkit
 
@@ -39,6 +40,18 @@ def assert_equal(actual, expected):
     actual, expected = cbowkit.to_numpy(actual), cbowkit.to_numpy(expected)
     assert actual.shape == expected.shape
     np.testing.assert_array_equal(actual, expected)
+
+
+def assert_cupy_trains_as_numpy(**options):
+    """A short run of the CUDA engine, long enough to replay its graph, gives the reference."""
+    options = {"batch_size": 16, "epochs": 2, "min_count": 1} | options
+    # So many words that the kernels' special case for the commonest does not cover them all.
+    sentences = [*oracles.zipf_sentences(20), list(range(300))]
+    expected = cbowkit.train(sentences, backend="numpy", engine="portable", **options)
+    found = cbowkit.train(sentences, backend="cupy", **options)
+    assert_close(found.weights.input, expected.weights.input)
+    assert_close(found.weights.output, expected.weights.output)
+    assert_close(found.losses, expected.losses)
 
 
 def assert_beside(result, source):

@@ -1,9 +1,9 @@
-"""What only a GPU can show."""
+"""What is particular to CuPy, on a GPU or on the host-memory device."""
 
 import numpy as np
 import oracles
 import pytest
-from backends import assert_close, assert_equal
+from backends import assert_close, assert_cupy_trains_as_numpy, assert_equal
 
 import cbowkit
 
@@ -13,6 +13,11 @@ pytestmark = pytest.mark.cupy
 def test_the_gpu_is_picked_by_itself(xp):
     assert cbowkit.get_backend() is xp
     assert isinstance(cbowkit.train(oracles.two_topics()).vectors.matrix, xp.ndarray)
+
+
+@pytest.mark.parametrize("size", [None, 37], ids=["default", "not_in_fours"])
+def test_the_graph_gives_the_reference(size):
+    assert_cupy_trains_as_numpy(vector_size=size)
 
 
 def test_the_cupy_behaviour_that_the_design_rests_on(xp, put):
