@@ -20,6 +20,26 @@ def test_the_graph_gives_the_reference(size):
     assert_cupy_trains_as_numpy(vector_size=size)
 
 
+QUERIES = {
+    "most_similar": lambda vectors: vectors.most_similar([1, 2], 3),
+    "restricted": lambda vectors: vectors.most_similar(1, restrict_vocab=len(vectors) - 1),
+    "cosmul": lambda vectors: vectors.most_similar_cosmul([1, 2], 3),
+    "batch": lambda vectors: vectors.most_similar_batch([1, 2], 1),
+    "doesnt_match": lambda vectors: vectors.doesnt_match([1, 2, 3]),
+}
+
+
+@pytest.mark.parametrize(("query", "order"), [*((q, "C") for q in QUERIES), ("most_similar", "F")])
+def test_a_query_does_not_copy_the_matrix(rng, query, order):
+    import cupy
+
+    matrix = cupy.asarray(rng.standard_normal((2005, 100), np.float32), order=order)
+    vectors, pool = cbowkit.Vectors(range(len(matrix)), matrix), cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        QUERIES[query](vectors)
+    assert 0 < pool.total_bytes() < matrix.nbytes / 4  # a pool keeps all that it has taken
+
+
 def test_the_cupy_behaviour_that_the_design_rests_on(xp, put):
     import array_api_extra as xpx
     import cupy

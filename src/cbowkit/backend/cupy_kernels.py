@@ -138,6 +138,12 @@ def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
     return out
 
 
+# Unlike the row kernels, this reads any order and float type where it lies.
+sum_of_squares = cupy.ReductionKernel(
+    "T x", "T total", "x * x", "a + b", "total = a", "0", "sum_of_squares"
+)
+
+
 def squared_lengths(vectors: Array) -> Array:
     table = vectors.reshape(-1, vectors.shape[-1])
     each = cupy.arange(len(table), dtype=cupy.int32)[:, None]

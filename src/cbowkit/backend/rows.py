@@ -118,6 +118,10 @@ def dot_rows(table: Array, ids: Array, vectors: Array) -> Array:
 def squared_lengths(vectors: Array) -> Array:
     """(..., 1), for (..., D)."""
     xp = namespace_of(vectors)
+    if is_cupy(vectors):  # CuPy has no vecdot, and the one that stands in for it copies its input
+        from cbowkit.backend import cupy_kernels
+
+        return cupy_kernels.sum_of_squares(vectors, axis=-1, keepdims=True)
     if not is_jax(vectors):
         return xp.vecdot(vectors, vectors)[..., None]
     return xp.reshape(xp.sum(_flat(vectors) ** 2, axis=1), (*vectors.shape[:-1], 1))

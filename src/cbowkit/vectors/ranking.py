@@ -71,7 +71,13 @@ def _top_k(scores: Array, k: int) -> tuple[Array, Array]:
 @jit_on_jax()
 def _group_maxima(rows: Array, inverse: Array, queries: Array) -> Array:
     """(V / `_GROUP`, Q): each query's best cosine within each run of rows."""
-    xp, scores = namespace_of(rows), matmul(rows * inverse[:, None], queries.T)
+    xp = namespace_of(rows)
+    # Scale whichever is smaller. On a GPU the rows may be the whole matrix.
+    if queries.shape[0] < rows.shape[1]:
+        scores = matmul(rows, queries.T)
+        scores *= inverse[:, None]
+    else:
+        scores = matmul(rows * inverse[:, None], queries.T)
     return xp.max(xp.reshape(scores, (-1, _GROUP, queries.shape[0])), axis=1)
 
 
