@@ -14,8 +14,8 @@ from pathlib import Path
 HERE = Path(__file__).parent
 CACHE = Path(os.environ.get("HOSTCUDA_CACHE") or HERE.parents[1] / ".hostcuda_cache").resolve()
 _CUPY = importlib.metadata.distribution("cupy-cuda13x")
-_COMMON = ("-std=c++17", "-fPIC", "-pipe", "-fvisibility=hidden")
-# Control-flow protection would forbid the jumps between the threads' stacks.
+_COMMON = ("-std=c++17", "-fPIC", "-fno-plt", "-pipe", "-fvisibility=hidden")
+# Control-flow protection would forbid switching between the threads' stacks.
 _DEVICE = (*_COMMON, "-O2", "-Wall", "-fcf-protection=none", "-shared")
 _KERNEL = (
     *_COMMON,
