@@ -62,7 +62,11 @@ class OpenFile:
         return np.frombuffer(mapping, np.uint8, size, offset)
 
     def changed(self) -> ValueError:
-        return ValueError(
-            f"{self.name} changed while it was in use; open it again, and to replace a file that "
-            "is in use, write the new one beside it and rename that"
-        )
+        return changed(self.name)
+
+
+def changed(name: object) -> ValueError:
+    return ValueError(
+        f"{name} changed while it was in use; open it again, and to replace a file that is in "
+        "use, write the new one beside it and rename that"
+    )

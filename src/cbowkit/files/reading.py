@@ -2,34 +2,60 @@
 
 import codecs
 import io
+import itertools
 import os
+import stat
 import sys
 from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from cbowkit.files import PathLike
+from cbowkit.files.opened import changed
+from cbowkit.files.unpacking import unpacked
 
 BLOCK = 2**22
 
 
-def byte_blocks(source: PathLike | IO[bytes]) -> Generator[bytes, None, None]:
-    """The bytes of a path, "-" (standard input) or stream, unpacking gzip, bz2, xz and zstd."""
-    from xopen import xopen
+def byte_blocks(source: PathLike | IO[bytes], most: int = BLOCK) -> Generator[bytes, None, None]:
+    """The bytes of a path, "-" (standard input) or stream, unpacking gzip, bz2, xz and zstd.
 
+    A block has at `most` so many bytes.
+    """
     if isinstance(source, str | os.PathLike):
         if source != "-":
             with Path(source).expanduser().open("rb") as file:
-                yield from byte_blocks(file)
+                yield from _unless_rewritten(file, byte_blocks(file, most))
             return
         source = sys.stdin.buffer
     try:
-        stream = xopen(source, "rb", threads=0)
-        while block := stream.read(BLOCK):
-            yield block
+        yield from unpacked(source, min(most, BLOCK))
+    except MemoryError:
+        raise
     except Exception as error:  # each decompressor has its own kinds
         name = getattr(source, "name", "the stream")
-        raise ValueError(f"cannot read {name}, which may be cut or damaged: {error}") from error
+        raise ValueError(
+            f"cannot read {name}, which may be cut or damaged: {error}; restore it from a copy"
+        ) from error
+
+
+def _unless_rewritten(file: "io.BufferedReader[Any]", blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """`blocks`, or an error if `file` is cut or overwritten meanwhile. It may grow, as logs do."""
+    before = os.fstat(file.fileno())
+    if not stat.S_ISREG(before.st_mode):
+        yield from blocks
+        return
+    opening = file.peek()
+    for block in itertools.chain(blocks, [b""]):
+        now = os.fstat(file.fileno())
+        if (now.st_size, now.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
+            place = file.raw.tell()
+            file.raw.seek(0)
+            if now.st_size <= before.st_size or file.raw.read(len(opening)) != opening:
+                raise changed(file.name)
+            file.raw.seek(place)
+        if block:
+            yield block
 
 
 def decoded(blocks: Iterable[bytes], name: object, encoding: str) -> Iterator[str]:
