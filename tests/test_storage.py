@@ -127,7 +127,8 @@ cbowkit.train({SENTENCES}, backend="numpy", vector_size=16, epochs=4, checkpoint
     position = cbowkit.load_model(tmp_path / "c").position
     assert position.batch > 0
     assert 0 < len(position.losses) < 4
-    (tmp_path / ".c.cbowkit-x.99999999.partial").mkdir()  # as a kill during a save leaves
+    (leftover := tmp_path / ".c.cbowkit-x.99999999.partial").mkdir()  # of a kill, long ago
+    os.utime(leftover, (0, 0))
     assert_same_bits(train(checkpoint=tmp_path / "c"), train())
     assert os.listdir(tmp_path) == ["c"]
 
