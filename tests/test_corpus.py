@@ -248,7 +248,7 @@ def test_sparse_ids_from_lists_and_memory_maps(tmp_path):
         assert sentences(Corpus(source, pad_id=-1)) == [ids[0][:2], ids[1]]
 
 
-def test_a_saved_corpus_is_mapped_and_trains_the_same(tmp_path):
+def test_a_saved_corpus_is_read_only_and_trains_the_same(tmp_path):
     Corpus(SENTENCES * 9).save(tmp_path / "c")
     loaded = Corpus.load(tmp_path / "c")
     assert sentences(loaded) == SENTENCES * 9

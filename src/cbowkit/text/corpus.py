@@ -15,7 +15,7 @@ from cbowkit.files.stored import StoredArray
 from cbowkit.files.writing import check_output
 from cbowkit.text import tokenizers
 from cbowkit.text.blocks import Block, numbering
-from cbowkit.text.sources import Reader, classify, is_text
+from cbowkit.text.sources import Reader, classify, inputs_of, is_text
 from cbowkit.text.spelling import Key, Normalization, Spelling
 
 
@@ -41,6 +41,7 @@ class Corpus:
     spelling: Spelling
     tokenizer: str | None  # None for a function
     files: list[Path]
+    inputs: list[Path]  # the files and their folders, which no output may replace or lie in
 
     def __init__(
         self,
@@ -59,6 +60,7 @@ class Corpus:
         reader = Reader(tokenizer, split, self.spelling, encoding, pad_id, thread_count(workers))
         files, source = classify(source)
         self.files = [file.absolute() for file in files or []]
+        self.inputs = inputs_of(source) if files is not None else []
         if len(self.files) == 1 and is_archive(self.files[0]):
             self._open(self.files[0])
             other_spelling = normalize not in ("NFC", self.spelling.normalize)
@@ -127,7 +129,7 @@ class Corpus:
 
     def save(self, path: PathLike) -> None:
         """Write a file that `Corpus.load` and `train` open without encoding again."""
-        check_output(path, [file for file in self.files if not is_archive(file)])
+        check_output(path, [file for file in self.inputs if not is_archive(file)], streams=True)
         arrays = {"ids": self.ids, "counts": self.counts, "keys": pack_keys(self.keys)}
         info = {"spelling": self.spelling._asdict(), "tokenizer": self.tokenizer}
         write_archive(path, "corpus", info, arrays)
@@ -137,11 +139,12 @@ class Corpus:
         """Open a saved corpus. Its ids stay in the file, and it is an error if they change."""
         corpus = cls.__new__(cls)
         corpus._open(Path(path))
+        corpus.files, corpus.inputs = inputs_of(path), inputs_of(path)
         return corpus
 
     def _open(self, path: Path) -> None:
         archive = Archive(path, "corpus")
         self.stored, self.counts = archive.stored("ids"), archive["counts"]
         self.keys = archive.keys()
-        self.spelling, self.files = Spelling(**archive.info["spelling"]), [path]
+        self.spelling = Spelling(**archive.info["spelling"])
         self.tokenizer = archive.info["tokenizer"]

@@ -16,6 +16,7 @@ import pyarrow as pa
 from cbowkit.backend.arrays import is_array, namespace_of, to_numpy
 from cbowkit.backend.cores import in_parallel
 from cbowkit.files.archive import is_archive
+from cbowkit.files.npy import NpyFile
 from cbowkit.files.reading import BLOCK, text_blocks
 from cbowkit.text import blocks
 from cbowkit.text.blocks import Block, Sentences
@@ -53,7 +54,8 @@ def classify(source: Any) -> tuple[list[Path] | None, Any]:
     head = list(itertools.islice(items, 1))
     items = itertools.chain(head, items)
     if head and isinstance(head[0], str | os.PathLike):
-        return _files(items), None
+        names = list(items)
+        return _files(names), names
     if head and isinstance(head[0], int | np.integer):
         return None, [items]
     return None, items
@@ -70,22 +72,36 @@ def _is_id_array(source: Any) -> bool:
     return is_array(source) and not (isinstance(source, np.ndarray) and source.dtype.kind in "OUT")
 
 
+def inputs_of(source: Any) -> list[Path]:
+    """The folders and files that `source` names, for `check_output`. Nothing is consumed."""
+    names = source if isinstance(source, list | tuple) else [source]
+    if not names or not isinstance(names[0], str | os.PathLike):
+        return []
+    return [path.absolute() for path, _ in _entries(names)]
+
+
 def _files(names: Iterable[Any]) -> list[Path]:
-    files = []
+    return [path for path, is_folder in _entries(names) if not is_folder]
+
+
+def _entries(names: Iterable[Any]) -> Iterator[tuple[Path, bool]]:
     for name in names:
         if not isinstance(name, str | os.PathLike):
             raise TypeError(f"the corpus mixes paths with {type(name).__name__}; {_FORMS}")
         path = Path(os.path.expanduser(name))
         if str(name) != "-" and not (name and os.path.exists(path)):
             raise FileNotFoundError(f"no file {str(name)[:200]!r}; {_FORMS}")
-        files += _folder(path) if path.is_dir() else [path]
-    return files
+        yield from _tree(path)
 
 
-def _folder(path: Path) -> list[Path]:
-    """The files under `path` in order of name, without hidden ones."""
-    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
-    return [file for entry in entries for file in (_folder(entry) if entry.is_dir() else [entry])]
+def _tree(path: Path) -> Iterator[tuple[Path, bool]]:
+    """`path` and all under it that is not hidden, each with whether it is a folder."""
+    yield path, (is_folder := path.is_dir())
+    if is_folder:
+        # Names sort by code point everywhere, while paths ignore case on Windows.
+        for name in sorted(os.listdir(path)):
+            if not name.startswith("."):
+                yield from _tree(path / name)
 
 
 @dataclass(frozen=True)
@@ -101,7 +117,7 @@ class Reader:
         for is_npy, group in itertools.groupby(paths, lambda path: path.suffix == ".npy"):
             if is_npy:
                 for path in group:
-                    yield from self._array(_mapped(path))
+                    yield from self._array(_npy_file(path))
             else:
                 names = ("-" if path == Path("-") else path for path in group)
                 yield from self._texts(text_blocks(name, self.encoding) for name in names)
@@ -132,17 +148,18 @@ class Reader:
             yield blocks.from_pieces(some, split)
 
     def _array(self, ids: Any) -> Iterator[Block]:
-        if not namespace_of(ids).isdtype(ids.dtype, "integral") or ids.ndim not in (1, 2):
+        xp = np if isinstance(ids, NpyFile) else namespace_of(ids)
+        if not xp.isdtype(ids.dtype, "integral") or ids.ndim not in (1, 2):
             raise TypeError(
                 f"an array of ids must be integer and 1-D or 2-D, got {ids.dtype} of shape "
                 f"{ids.shape}"
             )
-        ids = ids[None, :] if ids.ndim == 1 else ids
-        count, length = ids.shape
+        read = ids.read if isinstance(ids, NpyFile) else functools.partial(_part, ids)
+        count, length = (1, *ids.shape)[-2:]
         height = max(_TOKENS // max(length, 1), 1)
         for row, start in itertools.product(range(0, count, height), range(0, length, _TOKENS)):
             stop = min(start + _TOKENS, length)
-            part = to_numpy(ids[row : min(row + height, count), start:stop])
+            part = read(slice(row, min(row + height, count)), slice(start, stop))
             yield blocks.from_ids(part, self.pad_id, closed=stop == length)
 
     def _rows(self, rows: Iterable[Any]) -> Iterator[Block]:
@@ -176,9 +193,13 @@ def _gathered(rows: Iterable[Any]) -> Iterator[Sentences]:
     yield Sentences(tokens, ends)
 
 
-def _mapped(path: Path) -> Any:
+def _part(ids: Any, rows: slice, columns: slice) -> np.ndarray:
+    return to_numpy(ids[columns])[None, :] if ids.ndim == 1 else to_numpy(ids[rows, columns])
+
+
+def _npy_file(path: Path) -> NpyFile:
     try:
-        return np.load(path, mmap_mode="r")
+        return NpyFile(path)
     except (ValueError, EOFError) as error:
         raise ValueError(
             f"{path} must hold one integer array, with rows padded alike: {error}"
