@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import re
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,24 +11,23 @@ import numpy as np
 import xxhash
 
 from cbowkit.files import PathLike
+from cbowkit.files.keys import pack_keys as pack_keys
+from cbowkit.files.keys import unpack_keys
 from cbowkit.files.opened import OpenFile
 from cbowkit.files.stored import StoredArray
+from cbowkit.files.streams import is_stream
 from cbowkit.files.writing import replacing
 
 VERSIONS = {"model": 1, "corpus": 1}
 _START = b'{"__metadata__":{"cbowkit'
 _DTYPES = {"F32": "<f4", "I32": "<i4", "I64": "<i8", "U8": "u1"}
 _MAX_HEADER = 10**8  # bytes, as in safetensors
+_ALIGNMENT = 64  # bytes; JAX on a CPU shares such memory, and copies any other
 _READ = 2**20  # bytes read at a time, so that they are checked while in the cache
 
 
 def checksum(data: np.ndarray | bytes) -> str:
     return xxhash.xxh3_64_hexdigest(data if isinstance(data, bytes) else data.reshape(-1).data)
-
-
-def pack_keys(keys: list[Any]) -> np.ndarray:
-    """Words or integers as the bytes of a JSON list."""
-    return np.frombuffer(json.dumps(keys, separators=(",", ":")).encode(), np.uint8)
 
 
 def write_archive(
@@ -39,17 +40,22 @@ def write_archive(
     index = {name: [checksum(array), array.shape] for name, array in arrays.items()}
     record = json.dumps({"kind": kind, "version": VERSIONS[kind], "info": info, "arrays": index})
     with replacing(path) as partial:
-        if partial.exists():
-            raise ValueError(f"cannot write a {kind} to {path}: it must be a regular file")
         try:
             # One entry, since safetensors writes several in no fixed order.
             save_file(arrays, partial, {"cbowkit": f"{checksum(record.encode())} {record}"})
         except SafetensorError as error:
+            if code := re.search(r"os error (\d+)", str(error)) if os.name == "posix" else None:
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
             raise OSError(f"cannot write {path}: {error}") from error
 
 
 def names_model(path: PathLike) -> bool:
     return Path(path).suffix in (".cbow", ".safetensors")
+
+
+def is_for_archive(output: PathLike) -> bool:
+    """Whether `output` has a model's name, or already holds a model or corpus."""
+    return names_model(output) or (not is_stream(output) and is_archive(output))
 
 
 def is_archive(path: PathLike) -> bool:
@@ -109,13 +115,24 @@ class Archive:
         del self._file  # which closes, unless a stored array has it
 
     def __getitem__(self, name: str) -> np.ndarray:
+        return self.first_rows(name, None)
+
+    def first_rows(self, name: str, count: int | None) -> np.ndarray:
+        """`archive[name][:count]`, without the memory of the other rows."""
         offset, size, dtype, shape = self._find(name)
-        data, digest = np.empty(size, np.uint8), xxhash.xxh3_64()
-        for at in range(0, size, _READ):
-            self._file.read_into(part := data[at : at + _READ], offset + at)
+        kept, digest = size, xxhash.xxh3_64()
+        if count is not None and count < shape[0]:
+            kept, shape = size // shape[0] * count, [count, *shape[1:]]
+        memory = np.empty(kept + _ALIGNMENT, np.uint8)
+        data = memory[-memory.ctypes.data % _ALIGNMENT :][:kept]
+        spare = np.empty(min(size - kept, _READ), np.uint8)
+        parts = [data[at : at + _READ] for at in range(0, kept, _READ)]
+        for part in parts + [spare[: size - at] for at in range(kept, size, _READ)]:
+            self._file.read_into(part, offset)
             digest.update(part.data)
+            offset += part.size
         self._confirm(name, digest.hexdigest())
-        data.flags.writeable = False
+        memory.flags.writeable = data.flags.writeable = False
         return data.view(dtype).reshape(shape)
 
     def mapped(self, name: str) -> np.ndarray:
@@ -132,8 +149,7 @@ class Archive:
         return array
 
     def keys(self) -> list[Any]:
-        keys: list[Any] = json.loads(str(self["keys"].data, "utf-8"))
-        return keys
+        return unpack_keys(self["keys"])
 
     def _bytes(self, start: int, stop: int) -> bytes:
         data = np.empty(stop - start, np.uint8)

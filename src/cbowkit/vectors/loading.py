@@ -3,10 +3,10 @@
 import itertools
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,14 @@ from cbowkit.backend.checks import whole_number
 from cbowkit.backend.choice import anchor_for
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, is_archive
+from cbowkit.files.keys import PackedKeys, first_keys
 from cbowkit.files.reading import byte_blocks, decoded
 from cbowkit.text.spelling import Spelling
+from cbowkit.vectors.binary_parsing import binary_parts
+from cbowkit.vectors.gathering import Gathered, Part
 from cbowkit.vectors.vectors import Vectors
 
+_BLOCK = 2**18  # bytes; parsing takes several times this on each thread
 _HEADER = re.compile(rb"(\d+) (\d+) *\r?\n")
 _FRACTION = re.compile(r"-?\d\.\d{4,}(e[-+]?\d+)?")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
@@ -39,49 +43,68 @@ def load_vectors(
     encoding: str = "utf-8",
     unicode_errors: str = "strict",
     backend: str | ModuleType = "numpy",
+    mmap: bool = False,
 ) -> Vectors:
     """Open word2vec text or binary, GloVe, fastText .vec, or a model file, compressed or not.
 
     The format is told from the content. `limit` reads only the first so many vectors.
-    `unicode_errors="replace"` accepts binary keys that were cut inside a character. A model
-    file's vectors are memory-mapped.
+    `unicode_errors="replace"` accepts binary keys that were cut inside a character.
+
+    The vectors are read into memory. `mmap=True` maps those of a model file, so that processes
+    share them; that file must not be overwritten in place while they are in use.
     """
     limit = None if limit is None else whole_number("limit", limit)
-    anchor = anchor_for(backend)
+    # The array API's NumPy namespace takes 20 MB to import, and loading has no use for it.
+    anchor = np.empty(0) if backend == "numpy" else anchor_for(backend)
     if is_archive(path):
-        archive = Archive(path, "model")
-        matrix, spelling = archive["vectors"][:limit], Spelling(**archive.info["spelling"])
-        return Vectors.adopt(archive.keys()[:limit], place_beside(anchor, matrix), spelling, [])
-    with closing(byte_blocks(path)) as blocks:
-        claimed, parts = _parts(path, blocks, limit, encoding, unicode_errors)
-        keys, matrix = _gather(parts)
-    if claimed is not None and len(keys) != min(claimed, limit or claimed):
+        with Archive(path, "model") as archive:
+            packed = archive["keys"] if limit is None else first_keys(archive["keys"], limit)
+            matrix = (
+                archive.mapped("vectors")[:limit] if mmap else archive.first_rows("vectors", limit)
+            )
+        spelling = Spelling(**archive.info["spelling"])
+        return Vectors.adopt(PackedKeys([packed]), place_beside(anchor, matrix), spelling, [])
+    if mmap:
+        if str(path) != "-":
+            Path(path).expanduser().stat()
         raise ValueError(
-            f"{path}: the header says {claimed:,} vectors, and {len(keys):,} were found; "
+            f"{path} cannot be mapped into memory, as it is not a model file on a disk; "
+            "leave out mmap=True"
+        )
+    with closing(byte_blocks(path, _BLOCK)) as blocks:
+        claimed, parts = _parts(path, blocks, limit, encoding, unicode_errors)
+        found = Gathered(parts)
+    _check(path, found, claimed, limit)
+    if repeats := found.drop_repeats():
+        warnings.warn(
+            f"{path} has {len(repeats)} repeated keys, such as {repeats[0]!r}; the first is kept",
+            stacklevel=2,
+        )
+    return Vectors.adopt(found.keys, place_beside(anchor, found.matrix), Spelling(), [])
+
+
+def _check(path: PathLike, found: Gathered, claimed: int | None, limit: int | None) -> None:
+    count, first = len(found.matrix), list(itertools.islice(found.keys, 99))
+    if claimed is not None and count != min(claimed, limit or claimed):
+        raise ValueError(
+            f"{path}: the header says {claimed:,} vectors, and {count:,} were found; "
             "the file may be cut, or its first line wrong"
         )
-    if not keys:
+    if not count:
         raise ValueError(f"{path} holds no vectors")
-    if claimed is None and 2 * sum(bool(_FRACTION.fullmatch(key)) for key in keys[:99]) > min(
-        len(keys), 99
-    ):
-        raise ValueError(f"{path} has no keys: its rows begin with numbers, such as {keys[0]}")
-    finite = np.isfinite(matrix).all(axis=1)
-    if not finite.all():
-        row = int(finite.argmin())
+    if claimed is None and 2 * sum(bool(_FRACTION.fullmatch(key)) for key in first) > len(first):
+        raise ValueError(f"{path} has no keys: its rows begin with numbers, such as {first[0]}")
+    if found.not_finite:
+        row, key = found.not_finite
         raise ValueError(
-            f"{path}: vector {row + 1} ({keys[row]!r}) holds NaN or a value too large for float32"
+            f"{path}: vector {row + 1} ({key!r}) holds NaN or a value too large for float32"
         )
-    keys, matrix = _first_of_each(path, keys, matrix)
-    return Vectors.adopt(keys, place_beside(anchor, matrix), Spelling(), [])
 
 
 def _parts(
     path: PathLike, blocks: Iterator[bytes], limit: int | None, encoding: str, errors: str
-) -> tuple[int | None, Iterator[tuple[list[str], np.ndarray]]]:
+) -> tuple[int | None, Iterator[Part]]:
     """The count in the header, if there is one, and the file as runs of keys and rows."""
-    from cbowkit.vectors import parsing
-
     head = next(blocks, b"")
     opening = head[:200].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
     for start, kind in _OTHER_FILES.items():
@@ -90,9 +113,9 @@ def _parts(
     header = _HEADER.match(head)
     if header and _is_binary(head[header.end() : header.end() + 2**16]):
         rest = itertools.chain([head[header.end() :]], blocks)
-        return int(header[1]), parsing.binary_parts(
-            path, rest, int(header[2]), limit, encoding, errors
-        )
+        return int(header[1]), binary_parts(path, rest, int(header[2]), limit, encoding, errors)
+    from cbowkit.vectors import parsing  # which imports Arrow
+
     return parsing.text_parts(path, decoded(itertools.chain([head], blocks), path, encoding), limit)
 
 
@@ -104,26 +127,3 @@ def _is_binary(body: bytes) -> bool:
     lines = [line for line in body.splitlines()[:5] if line.strip()]
     ends = [re.search(rb"[ \t][-+.,\w]+\s*$", line[-200:]) for line in lines[:-1] or lines]
     return not all(ends) and (not body.isascii() or bool(_CONTROL.search(body)))
-
-
-def _gather(parts: Iterable[tuple[list[str], np.ndarray]]) -> tuple[list[Any], np.ndarray]:
-    keys: list[Any] = []
-    values = bytearray()  # grows in place, where joining at the end would take twice the memory
-    for names, rows in parts:
-        keys += names
-        values += rows.data
-    return keys, np.frombuffer(values, np.float32).reshape(len(keys), -1 if keys else 0)
-
-
-def _first_of_each(
-    path: PathLike, keys: list[Any], matrix: np.ndarray
-) -> tuple[list[Any], np.ndarray]:
-    if len(set(keys)) == len(keys):
-        return keys, matrix
-    first: dict[Any, int] = {}
-    repeats = [key for row, key in enumerate(keys) if first.setdefault(key, row) != row]
-    warnings.warn(
-        f"{path} has {len(repeats)} repeated keys, such as {repeats[0]!r}; the first is kept",
-        stacklevel=3,
-    )
-    return list(first), matrix[list(first.values())]

@@ -1,9 +1,9 @@
-"""Parsing the records of word2vec's text and binary formats, a block at a time."""
+"""Parsing the records of word2vec's text format, a block at a time."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,46 +12,10 @@ import pyarrow.compute as pc
 from cbowkit.backend.arrow import from_numpy, lines_of
 from cbowkit.backend.cores import in_parallel
 from cbowkit.files import PathLike
+from cbowkit.vectors.gathering import MAX_RECORD, Part
 
-Part: TypeAlias = tuple[list[str], np.ndarray]
-MAX_RECORD = 2**24  # bytes
 _SPACES = re.compile(r"[ \t\v\f]+")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.I | re.A)
-
-
-def binary_parts(
-    path: PathLike,
-    blocks: Iterable[bytes],
-    size: int,
-    limit: int | None,
-    encoding: str,
-    errors: str,
-) -> Iterator[Part]:
-    if not 0 < 4 * size < MAX_RECORD:
-        raise ValueError(f"{path}: the header gives {size:,} dimensions, which cannot be right")
-    data, count = b"", 0
-    for block in blocks:
-        data += block
-        keys, rows, at = [], [], 0
-        while count != limit and 0 <= (space := data.find(b" ", at)) < len(data) - 4 * size:
-            count += 1
-            try:
-                keys.append(data[at:space].lstrip(b"\n").decode(encoding, errors))
-            except UnicodeDecodeError as error:
-                raise ValueError(
-                    f"{path}, record {count}: the key {error.object[:40]!r} is not {encoding}; "
-                    "load it with unicode_errors='replace' (--unicode-errors), or name its encoding"
-                ) from None
-            at = space + 1 + 4 * size
-            rows.append(data[space + 1 : at])
-        yield keys, np.frombuffer(b"".join(rows), "<f4")
-        data = data[at:]
-        if count == limit:
-            return
-        if len(data) > 2 * MAX_RECORD:
-            break
-    if data.strip():
-        raise ValueError(f"{path} is cut or damaged: record {count + 1:,} is not whole")
 
 
 def text_parts(
@@ -105,25 +69,28 @@ def _first_lines(blocks: Iterable[tuple[int, str]], limit: int) -> Iterator[tupl
 
 
 def _parse(path: PathLike, line: int, text: str, size: int) -> Part:
-    lines = pc.ascii_trim_whitespace(lines_of(text.encode()))
-    lines = lines.take(from_numpy(np.flatnonzero(np.from_dlpack(pc.binary_length(lines)))))
+    pool = pa.system_memory_pool()  # Arrow's own pool keeps over 10 MB for each thread
+    take = functools.partial(pc.take, memory_pool=pool)
+    lines = pc.ascii_trim_whitespace(lines_of(text.encode()), memory_pool=pool)
+    filled = np.flatnonzero(np.from_dlpack(pc.binary_length(lines, memory_pool=pool)))
+    if len(filled) < len(lines):
+        lines = take(lines, from_numpy(filled))
     if not len(lines):
         return [], np.empty(0, np.float32)
     # Split from the right, so that a key may hold spaces.
-    fields = pc.ascii_split_whitespace(lines, max_splits=size, reverse=True)
+    fields = pc.ascii_split_whitespace(lines, max_splits=size, reverse=True, memory_pool=pool)
     if len(fields.values) == len(lines) * (size + 1):
-        keys = fields.values.take(fields.offsets[:-1]).to_pylist()
+        keys = take(fields.values, fields.offsets[:-1]).to_pylist()
         is_number = np.ones((len(lines), size + 1), bool)
         is_number[:, 0] = False
         bits = pa.py_buffer(np.packbits(is_number, bitorder="little"))
-        numbers = fields.values.filter(
-            pa.Array.from_buffers(pa.bool_(), is_number.size, [None, bits])
-        )
+        mask = pa.Array.from_buffers(pa.bool_(), is_number.size, [None, bits])
+        numbers = pc.filter(fields.values, mask, memory_pool=pool)
         if not any(
             _NUMBER.fullmatch(_fields(key)[-1]) for key in keys if " " in key or "\t" in key
         ):
             try:
-                return keys, np.from_dlpack(pc.cast(numbers, pa.float32()))
+                return keys, np.from_dlpack(pc.cast(numbers, pa.float32(), memory_pool=pool))
             except pa.ArrowInvalid:
                 pass
     raise _first_fault(path, line, text, size)

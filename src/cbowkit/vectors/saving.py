@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +13,31 @@ from xopen import xopen
 from cbowkit.backend.arrow import from_numpy, lines_of
 from cbowkit.backend.cores import in_parallel
 from cbowkit.files import PathLike
-from cbowkit.files.archive import is_archive, names_model
-from cbowkit.files.writing import replacing
+from cbowkit.files.archive import is_for_archive
+from cbowkit.files.unpacking import compression_named
+from cbowkit.files.writing import check_output, check_output_folder, replacing_in_folder, writing
 from cbowkit.text.spelling import Key
 
 FORMATS = ("text", "binary", "glove", "projector")
+_PROJECTOR_FILES = ["vectors.tsv", "metadata.tsv", "projector_config.pbtxt"]
 _PROJECTOR_CONFIG = (
     b'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
 )
 
 
-def save_vectors(path: PathLike, keys: list[Key], matrix: np.ndarray, format: str | None) -> None:
-    if names_model(path) or is_archive(path):
+def check_vectors_output(path: PathLike, format: str | None, inputs: Iterable[PathLike]) -> None:
+    """`check_output`, for the file or folder that `format` makes."""
+    if format == "projector":
+        check_output_folder(path, _PROJECTOR_FILES, inputs)
+    else:
+        check_output(path, inputs, streams=True)
+
+
+def save_vectors(
+    path: PathLike, keys: list[Key], matrix: np.ndarray, format: str | None, inputs: list[Path]
+) -> None:
+    check_vectors_output(path, format, inputs)
+    if is_for_archive(path):
         raise ValueError(
             f"{path} is the name of a model or corpus file, which vectors alone cannot make; "
             "use a name such as vectors.txt or vectors.bin, or save the model"
@@ -32,24 +46,26 @@ def save_vectors(path: PathLike, keys: list[Key], matrix: np.ndarray, format: st
         format = "binary" if ".bin" in Path(path).suffixes[-2:] else "text"
     if format not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}; got {format!r}")
-    names = _encoded(keys, format)
-    if format == "glove" and matrix.shape[1] == 1 and names[0].isdigit():
+    for span in _spans(matrix):
+        _check_keys(keys[span], format)
+    if format == "glove" and matrix.shape[1] == 1 and _encoded(keys[:1])[0].isdigit():
         raise ValueError(f"in the glove format, the row of {keys[0]!r} would be read as a header")
     header = [] if format == "glove" else [b"%d %d\n" % matrix.shape]
     if format == "projector":
-        folder = Path(path).expanduser()
-        folder.mkdir(exist_ok=True)
-        _write(folder / "vectors.tsv", [], _text_blocks([b""] * len(names), matrix, b"\t"))
-        _write(folder / "metadata.tsv", [], [b"\n".join([*names, b""])])
-        _write(folder / "projector_config.pbtxt", [], [_PROJECTOR_CONFIG])
+        with replacing_in_folder(path, _PROJECTOR_FILES) as (vectors, metadata, config):
+            with vectors.open("wb") as file:
+                file.writelines(_text_blocks(None, matrix, b"\t"))
+            with metadata.open("wb") as file:
+                file.writelines(b"\n".join([*_encoded(keys[s]), b""]) for s in _spans(matrix))
+            config.write_bytes(_PROJECTOR_CONFIG)
     elif format == "binary":
-        _write(path, header, _binary_blocks(names, matrix))
+        _write(path, header, _binary_blocks(keys, matrix))
     else:
-        _write(path, header, _text_blocks([name + b" " for name in names], matrix, b" "))
+        _write(path, header, _text_blocks(keys, matrix, b" "))
 
 
-def _encoded(keys: list[Key], format: str) -> list[bytes]:
-    """The keys as UTF-8, if the format can give every one of them back."""
+def _check_keys(keys: list[Key], format: str) -> None:
+    """Raise unless the format can give every one of the keys back."""
     names = list(map(str, keys))
     spaces = "\t\n\r" if format == "projector" else " \t\n\r\v\f"
     bad = re.compile(f"[{spaces}\0\ufeff\ud800-\udfff]")
@@ -59,11 +75,21 @@ def _encoded(keys: list[Key], format: str) -> list[bytes]:
             f"the key {key!r} cannot be stored in the {format} format, which has no place for "
             "whitespace or control marks in a key; use _ in its place, or save the model"
         )
-    return [name.encode() for name in names]
+    if format == "projector" and (blank := next(filter(str.isspace, names), None)):
+        raise ValueError(
+            f"the key {blank!r} cannot be stored in the projector format, since TensorBoard skips "
+            "a blank label and gives the later ones to the wrong vectors; rename or remove it"
+        )
+
+
+def _encoded(keys: list[Key]) -> list[bytes]:
+    return [str(key).encode() for key in keys]
 
 
 def _write(path: PathLike, header: list[bytes], blocks: Iterable[bytes]) -> None:
-    with replacing(path) as partial, xopen(partial, "wb", threads=0) as file:
+    with writing(path) as file, ExitStack() as stack:
+        if kind := compression_named(path):
+            file = stack.enter_context(xopen(file, "wb", threads=0, format=kind))
         file.writelines(header)
         file.writelines(blocks)
 
@@ -73,14 +99,14 @@ def _spans(matrix: np.ndarray) -> list[slice]:
     return [slice(top, top + height) for top in range(0, len(matrix), height)]
 
 
-def _binary_blocks(names: list[bytes], matrix: np.ndarray) -> Iterator[bytes]:
+def _binary_blocks(keys: list[Key], matrix: np.ndarray) -> Iterator[bytes]:
     for span in _spans(matrix):
         rows = np.ascontiguousarray(matrix[span], "<f4").view(f"V{4 * matrix.shape[1]}")
-        records = zip(names[span], rows[:, 0].tolist(), strict=True)
+        records = zip(_encoded(keys[span]), rows[:, 0].tolist(), strict=True)
         yield b"".join([b"%b %b\n" % record for record in records])
 
 
-def _text_blocks(starts: list[bytes], matrix: np.ndarray, separator: bytes) -> Iterator[bytes]:
+def _text_blocks(keys: list[Key] | None, matrix: np.ndarray, separator: bytes) -> Iterator[bytes]:
     between = lines_of(separator)[0]
 
     def render(span: slice) -> bytes:
@@ -89,7 +115,9 @@ def _text_blocks(starts: list[bytes], matrix: np.ndarray, separator: bytes) -> I
         numbers = pc.cast(from_numpy(rows), pa.string())
         offsets = from_numpy(np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32))
         lines = pc.binary_join(pa.ListArray.from_arrays(offsets, numbers), between)
-        records = zip(starts[span], lines.view(pa.binary()).to_pylist(), strict=True)
+        names = [] if keys is None else _encoded(keys[span])
+        starts = [name + separator for name in names] or [b""] * len(rows)
+        records = zip(starts, lines.view(pa.binary()).to_pylist(), strict=True)
         return b"".join([b"%b%b\n" % record for record in records])
 
     return in_parallel(render, _spans(matrix), pa.cpu_count())

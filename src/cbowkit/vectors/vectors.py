@@ -25,7 +25,7 @@ from cbowkit.backend.checks import whole_number
 from cbowkit.backend.operations import matmul
 from cbowkit.backend.rows import rows_at
 from cbowkit.files import PathLike
-from cbowkit.files.writing import check_output
+from cbowkit.files.keys import PackedKeys
 from cbowkit.text.spelling import Key, Spelling
 from cbowkit.vectors import ranking
 
@@ -60,7 +60,9 @@ class Vectors:
     """
 
     def __init__(self, keys: Iterable[Key], matrix: Any) -> None:
-        self._keys = [key.item() if isinstance(key, np.generic) else key for key in keys]
+        self._given: list[Key] | PackedKeys = [
+            key.item() if isinstance(key, np.generic) else key for key in keys
+        ]
         self.spelling = Spelling()
         self._inputs: list[Path] = []
         if len(self._rows) != len(self._keys):
@@ -68,13 +70,15 @@ class Vectors:
         self.matrix = matrix
 
     @classmethod
-    def adopt(cls, keys: list[Key], matrix: Array, spelling: Spelling, inputs: list[Path]) -> Self:
+    def adopt(
+        cls, keys: list[Key] | PackedKeys, matrix: Array, spelling: Spelling, inputs: list[Path]
+    ) -> Self:
         """Wrap distinct keys and a finite matrix that no one else will change, without copying.
 
-        `inputs` are files that `save` must not replace.
+        `inputs` are files that `save` must not replace, and folders that it must not write in.
         """
         self = cls.__new__(cls)
-        self._keys, self.spelling, self._inputs = keys, spelling, inputs
+        self._given, self.spelling, self._inputs = keys, spelling, inputs
         self._hold(matrix)
         return self
 
@@ -88,7 +92,15 @@ class Vectors:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._hold(self._matrix)  # a copied array is writable again
+        # A copied array is writable again, and joblib hands over large ones as np.memmap.
+        matrix = self._matrix
+        self._hold(np.asarray(matrix) if isinstance(matrix, np.ndarray) else matrix)
+
+    @functools.cached_property
+    def _keys(self) -> list[Key]:
+        if isinstance(self._given, PackedKeys):
+            self._given = list(self._given)
+        return self._given
 
     @property
     def keys(self) -> list[Key]:
@@ -142,7 +154,7 @@ class Vectors:
         return self._find(key) is not None
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return int(self._matrix.shape[0])
 
     def __iter__(self) -> Iterator[Key]:
         return iter(self._keys)
@@ -298,13 +310,12 @@ class Vectors:
         """Write word2vec "text" or "binary", "glove", or a "projector" folder for TensorBoard.
 
         The default is binary for a name ending in .bin, and text otherwise. A further .gz, .bz2,
-        .xz or .zst compresses. A save that fails leaves the old file as it was.
+        .xz or .zst compresses. A save that fails leaves the old file as it was. "-" is standard
+        output.
         """
         from cbowkit.vectors.saving import save_vectors
 
-        if format != "projector":
-            check_output(path, self._inputs)
-        save_vectors(path, self._keys, to_numpy(self._matrix), format)
+        save_vectors(path, self._keys, to_numpy(self._matrix), format, self._inputs)
 
 
 def only_vectors(value: object) -> Vectors:
