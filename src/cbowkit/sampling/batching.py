@@ -33,12 +33,18 @@ class Batches(Iterator[Batch]):
     def __init__(self, plan: Plan, anchor: Array, epochs: int, start: int) -> None:
         self.keys: list[Key] = plan.vocabulary.keys
         self.counts: np.ndarray = plan.vocabulary.counts
-        self._anchor = anchor
+        self._plan, self._anchor, self._epochs, self._next = plan, anchor, epochs, start
         self._items = _generate(plan, anchor, epochs, start)
 
     def __next__(self) -> Batch:
         with current_device(self._anchor):
-            return next(self._items)
+            batch = next(self._items)
+        self._next += 1
+        return batch
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy goes on from the same batch."""
+        return type(self), (self._plan, self._anchor, self._epochs, self._next)
 
 
 def _generate(plan: Plan, anchor: Array, epochs: int, skip: int) -> Iterator[Batch]:
