@@ -75,6 +75,9 @@ def test_item_ids(run, tmp_path):
     [
         ("train t.txt -o t.txt", "also an input"),
         ("train . -o t.txt", "also an input"),
+        ("train . -o v.txt", "outside the corpus folder"),
+        ("encode . -o c.ids", "outside the corpus folder"),
+        ("convert t.txt - --format projector", "name a folder"),
         ("train t.txt -o no/v.txt", "cannot write"),
         ("train t.txt -o v --checkpoint v", "also the checkpoint"),
         ("train missing.txt -o v", "no file 'missing.txt'"),

@@ -8,13 +8,15 @@ from typer import Argument, Option
 import cbowkit
 from cbowkit.cli.output import Json, print_json, print_table
 from cbowkit.cli.querying import Encoding, Errors, File, Limit
-from cbowkit.files.writing import check_output
 
 
 def convert(
     file: File,
     output: Annotated[
-        Path, Argument(metavar="OUTPUT", help="Add .gz, .bz2, .xz or .zst to compress.")
+        Path,
+        Argument(
+            metavar="OUTPUT", help="Add .gz, .bz2, .xz or .zst to compress; - is standard output."
+        ),
     ],
     format: Annotated[
         str | None,
@@ -28,8 +30,9 @@ def convert(
     unicode_errors: Errors = "strict",
 ) -> None:
     """Write vectors in another format."""
-    if format != "projector":
-        check_output(output, [file])
+    from cbowkit.vectors.saving import check_vectors_output
+
+    check_vectors_output(output, format, [file])
     vectors = cbowkit.load_vectors(
         file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
     )

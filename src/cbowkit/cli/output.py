@@ -4,10 +4,13 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from cbowkit.files.streams import is_standard_output
 from cbowkit.text.display import visible
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -15,6 +18,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def complain(level: str, message: object) -> None:
     print(f"cbowkit: {level}: {visible(message)}", file=sys.stderr)
+
+
+def apart_from(output: Path | None) -> AbstractContextManager[Any]:
+    """A context in which printing goes to standard error, if `output` is standard output."""
+    return redirect_stdout(sys.stderr if output and is_standard_output(output) else sys.stdout)
 
 
 def print_json(value: Any) -> None:

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import cbowkit
 from cbowkit.cli.output import Json, print_json, print_table
+from cbowkit.files.archive import Archive, is_archive
 from cbowkit.files.writing import check_output
 
 File = Annotated[Path, Argument(metavar="FILE", help="A model, or a vector file of any format.")]
@@ -16,6 +17,13 @@ Limit = Annotated[int | None, Option(help="Read only the first so many vectors."
 Encoding = Annotated[str, Option(help="Of the text files.")]
 Errors = Annotated[str, Option(help="replace, to accept binary keys cut inside a character.")]
 Topn = Annotated[int, Option("--topn", "-n", help="How many to list.")]
+
+
+def _for_one_query(file: Path, limit: int | None, encoding: str, errors: str) -> "cbowkit.Vectors":
+    """Maps a model, since reading it would take longer than the query."""
+    return cbowkit.load_vectors(
+        file, limit=limit, encoding=encoding, unicode_errors=errors, mmap=is_archive(file)
+    )
 
 
 def _keys(vectors: "cbowkit.Vectors", words: list[str]) -> list[Any]:
@@ -44,9 +52,7 @@ def similar(
     as_json: Json = False,
 ) -> None:
     """List the words nearest to a word."""
-    vectors = cbowkit.load_vectors(
-        file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
-    )
+    vectors = _for_one_query(file, limit, encoding, unicode_errors)
     found = vectors.most_similar(_keys(vectors, words), _keys(vectors, negative or []), topn)
     _print_neighbours(found, "cosine", as_json)
 
@@ -64,9 +70,7 @@ def analogy(
     as_json: Json = False,
 ) -> None:
     """A is to B as C is to what?"""
-    vectors = cbowkit.load_vectors(
-        file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
-    )
+    vectors = _for_one_query(file, limit, encoding, unicode_errors)
     a, b, c = _keys(vectors, list(words))
     _print_neighbours(vectors.analogy(a, b, c, topn, method=method), "score", as_json)
 
@@ -128,11 +132,11 @@ def plot(
     unicode_errors: Errors = "strict",
 ) -> None:
     """Draw a map of words and their neighbours, or a model's loss curve."""
-    check_output(output, [file])
+    check_output(output, [file], streams=True)
     if words:
         vectors = cbowkit.load_vectors(
             file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
         )
         cbowkit.plot_words(vectors, _keys(vectors, words), output, neighbours=neighbours)
     else:
-        cbowkit.plot_loss(cbowkit.load_model(file).losses, output)
+        cbowkit.plot_loss(Archive(file, "model").info["position"]["losses"], output)

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import cbowkit
-from cbowkit.cli.output import Json, print_json, print_table
-from cbowkit.files.archive import is_archive, names_model
+from cbowkit.cli.output import Json, apart_from, print_json, print_table
+from cbowkit.files.archive import is_for_archive, names_model
 from cbowkit.files.writing import check_output
 
 _DEMO_WORDS = ("three", "sister", "ship", "morning", "walked", "happy")
@@ -33,16 +33,16 @@ Backend = Annotated[str, Option(help="auto, numpy, cupy or jax.")]
 
 
 def _inputs(corpus: list[str]) -> list[Path]:
-    from cbowkit.text.sources import classify
+    from cbowkit.text.sources import inputs_of
 
     for name in corpus:
         if name != "-" and not Path(name).expanduser().exists():
             raise FileNotFoundError(f"no file {name!r}")
-    return classify(corpus)[0] or []
+    return inputs_of(corpus)
 
 
 def _save(model: "cbowkit.Model", output: Path) -> None:
-    (model if names_model(output) or is_archive(output) else model.vectors).save(output)
+    (model if is_for_archive(output) else model.vectors).save(output)
 
 
 def train(
@@ -52,7 +52,8 @@ def train(
         Option(
             "--output",
             "-o",
-            help="A .cbow name saves the model, .bin binary vectors, any other text vectors.",
+            help="A .cbow name saves the model, .bin binary vectors, any other text vectors; "
+            "- is standard output.",
         ),
     ],
     vector_size: Annotated[int | None, Option(help="Dimensions.", show_default="100")] = None,
@@ -75,7 +76,13 @@ def train(
     batch_size: Annotated[
         int | None, Option(help="Targets in a step.", show_default=_SUITED)
     ] = None,
-    seed: Annotated[int, Option(help="The same seed gives the same vectors.")] = 1,
+    seed: Annotated[
+        int,
+        Option(
+            help="On one kind of CPU, the same seed gives the same vectors at any --workers. "
+            "A GPU has another default batch size and order of additions, so its vectors differ."
+        ),
+    ] = 1,
     workers: Workers = None,
     backend: Backend = "auto",
     engine: Annotated[str, Option(help="auto, or portable for no kernels.")] = "auto",
@@ -96,11 +103,18 @@ def train(
         raise ValueError(f"a model file is not compressed; name it {output.stem}")
     if checkpoint and not names_model(output) and checkpoint.resolve() == output.resolve():
         raise ValueError(f"the output {output} is also the checkpoint; choose another path")
-    check_output(output, [*_inputs(corpus), *filter(None, [start])])
+    check_output(
+        output, [*_inputs(corpus), *filter(None, [start])], streams=not names_model(output)
+    )
     began = time.perf_counter()
     model = cbowkit.train(corpus, **options)
     _save(model, output)
-    report, seconds = model.report, time.perf_counter() - began
+    with apart_from(output):
+        _print_summary(model, output, time.perf_counter() - began, as_json)
+
+
+def _print_summary(model: "cbowkit.Model", output: Path, seconds: float, as_json: bool) -> None:
+    report = model.report
     if as_json:
         facts = {
             "output": str(output),
@@ -129,26 +143,31 @@ def demo(
 ) -> None:
     """Train on the sample novels, and print some words' neighbours."""
     if output:
-        check_output(output)
+        check_output(output, streams=not names_model(output))
     began = time.perf_counter()
     model = cbowkit.train(
         cbowkit.sample_path(), tokenizer="words", min_count=10, epochs=15, backend=backend
     )
+    with apart_from(output):
+        _print_demo(model, time.perf_counter() - began)
+    if output:
+        _save(model, output)
+
+
+def _print_demo(model: "cbowkit.Model", seconds: float) -> None:
     print(
         f"Trained {len(model.keys):,} vectors on {model.report.tokens:,} tokens of Austen, Bryant, "
-        f"Carroll, Chesterton, Edgeworth and Melville in {time.perf_counter() - began:.1f} s.\n"
+        f"Carroll, Chesterton, Edgeworth and Melville in {seconds:.1f} s.\n"
     )
     found = zip(_DEMO_WORDS, model.vectors.most_similar_batch(_DEMO_WORDS, 6), strict=True)
     print_table(
         ("word", "neighbours"), [(w, ", ".join(str(k) for k, _ in near)) for w, near in found]
     )
-    if output:
-        _save(model, output)
 
 
 def encode(
     corpus: Sources,
-    output: Annotated[Path, Option("--output", "-o", help="The file to write.")],
+    output: Annotated[Path, Option("--output", "-o", help="The file to write, or -.")],
     tokenizer: Tokenizer = None,
     encoding: Encoding = None,
     normalize: Normalize = None,
@@ -157,9 +176,9 @@ def encode(
 ) -> None:
     """Encode a corpus once, into a file that train opens without reading the text again."""
     options = {k: v for k, v in locals().items() if k not in ("corpus", "output") and v is not None}
-    check_output(output, _inputs(corpus))
+    check_output(output, _inputs(corpus), streams=True)
     encoded = cbowkit.Corpus(corpus, **options)
     encoded.save(output)
-    print_table(
-        (), [("saved", f"{len(encoded):,} tokens, {len(encoded.keys):,} distinct, in {output}")]
-    )
+    summary = f"{len(encoded):,} tokens, {len(encoded.keys):,} distinct, in {output}"
+    with apart_from(output):
+        print_table((), [("saved", summary)])
