@@ -1,19 +1,28 @@
 """`nox` runs every check that can run here. `nox -s NAME` runs one, and fails if it cannot."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import nox
 
+nox.needs_version = ">=2025.2.9"
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 nox.options.error_on_missing_interpreters = True
 nox.options.sessions = ["lint", "types", "layers", "backends", "docs", "wheel"]
 PROJECT = nox.project.load_toml("pyproject.toml")
+EXTRAS = ("jax", "ja", "plot")
+REPEAT = ("-m", "not once")  # for a backend that has already run, in another version or mode
+
+# These sessions share one environment. All but `wheel` share the kernel's cache, which is in src.
+shared_session = nox.session(python=False, requires=["environment"])
+shared_paths: list[str] = []
 
 
 def output_of(*command: str) -> str:
@@ -38,15 +47,36 @@ def newer_python() -> str | None:
     return None
 
 
-def install(session: nox.Session, extras: str, *groups: str) -> None:
-    session.install("-e", f".[{extras}]", *nox.project.dependency_groups(PROJECT, *groups))
+def groups(*names: str) -> tuple[str, ...]:
+    return nox.project.dependency_groups(PROJECT, *names)
 
 
-def suite(session: nox.Session, backend: str, extras: str) -> None:
-    install(session, extras, "test")
-    if backend.startswith("jax") and (cuda := cuda_version()):
-        session.install(f"jax[cuda{cuda}]")
-    session.run("pytest", "-q", "--backend", backend, *session.posargs)
+def run_shared(session: nox.Session, program: str, *arguments: str) -> None:
+    session.run(shutil.which(program, path=os.pathsep.join(shared_paths)), *arguments)
+
+
+def suite(session: nox.Session, backend: str, *more: str) -> list[str]:
+    # Each process takes a GPU's memory for itself.
+    processes = "0" if cuda_version() else str(min(os.cpu_count(), 4))
+    parallel = "--numprocesses", processes, "--dist", "worksteal"
+    return ["pytest", "-q", *parallel, "--backend", backend, *more, *session.posargs]
+
+
+def jax_for_this_machine() -> str:
+    return f"jax[cuda{cuda}]" if (cuda := cuda_version()) else "jax"
+
+
+def hostcuda_obstacle() -> str | None:
+    usable = sys.platform == "linux" and platform.machine() == "x86_64" and shutil.which("g++")
+    return None if usable else "it needs g++ and x86-64 Linux"
+
+
+@nox.session
+def environment(session: nox.Session) -> None:
+    """Install the environment that most sessions share."""
+    tools = groups("test", "docs", "lint")
+    session.install("-e", f".[{','.join(EXTRAS)}]", jax_for_this_machine(), *tools)
+    shared_paths[:] = map(os.path.abspath, session.bin_paths)
 
 
 @nox.session(python=False)
@@ -54,44 +84,65 @@ def backends(session: nox.Session) -> None:
     """The shared suite on every backend that can run here."""
     obstacles = {
         "cupy": None if cuda_version() else "nvidia-smi finds no GPU",
+        "hostcuda": hostcuda_obstacle(),
         "jax_newest": None if newer_python() else "there is no Python 3.12 or later",
     }
-    for name in ("numpy", "strict", "jax", "jax64", "jax_newest", "cupy"):
+    for name in ("numpy", "strict", "jax", "jax64", "jax_newest", "lowest", "hostcuda", "cupy"):
         if obstacles.get(name):
             session.warn(f"Leaving out {name}: {obstacles[name]}")
         else:
             session.notify(name)
 
 
-@nox.session
+@shared_session
 def numpy(session: nox.Session) -> None:
     """The NumPy reference, and the tests that need no backend."""
-    suite(session, "numpy", "ja,plot")
+    run_shared(session, *suite(session, "numpy"))
 
 
-@nox.session
+@shared_session
 def strict(session: nox.Session) -> None:
     """array-api-strict, on its second device."""
-    suite(session, "strict", "plot")
+    run_shared(session, *suite(session, "strict"))
 
 
-@nox.session
+@shared_session
 def jax(session: nox.Session) -> None:
     """JAX in 32 bits."""
-    suite(session, "jax", "jax")
+    run_shared(session, *suite(session, "jax"))
 
 
-@nox.session
+@shared_session
 def jax64(session: nox.Session) -> None:
     """JAX in 64 bits."""
-    suite(session, "jax64", "jax")
+    run_shared(session, *suite(session, "jax64", *REPEAT))
 
 
 @nox.session(python=newer_python() or "3.12")
 def jax_newest(session: nox.Session) -> None:
     """The newest JAX."""
-    session.install("--upgrade", "jax")
-    suite(session, "jax", "jax")
+    session.install("--upgrade", "-e", ".", jax_for_this_machine(), *groups("test"))
+    session.run(*suite(session, "jax", *REPEAT))
+
+
+@nox.session
+def lowest(session: nox.Session) -> None:
+    """NumPy and JAX, with the lowest version of each package that pyproject.toml allows."""
+    project = PROJECT["project"]
+    optional = (line for extra in EXTRAS for line in project["optional-dependencies"][extra])
+    pins = [line.replace(">=", "==") for line in (*project["dependencies"], *optional)]
+    session.install("-e", ".", *pins, *groups("test"))
+    for backend in ("numpy", "jax"):
+        session.run(*suite(session, backend, *REPEAT), env={"JAX_PLATFORMS": "cpu"})
+
+
+@nox.session
+def hostcuda(session: nox.Session) -> None:
+    """CuPy, on a device made of host memory."""
+    if obstacle := hostcuda_obstacle():
+        session.error(f"hostcuda cannot run: {obstacle}")
+    session.install("-e", ".", *groups("test", "hostcuda"))
+    session.run(*suite(session, "hostcuda"))
 
 
 @nox.session
@@ -99,51 +150,41 @@ def cupy(session: nox.Session) -> None:
     """CuPy, on a GPU."""
     if not cuda_version():
         session.error("cupy cannot run: nvidia-smi finds no GPU")
-    suite(session, "cupy", f"cuda{cuda_version()}")
+    session.install("-e", f".[cuda{cuda_version()}]", *groups("test"))
+    session.run(*suite(session, "cupy"))
 
 
-@nox.session
+@shared_session
 def lint(session: nox.Session) -> None:
     """ruff, on all code."""
-    session.install("ruff")
-    session.run("ruff", "check")
-    session.run("ruff", "format", "--check")
+    run_shared(session, "ruff", "check")
+    run_shared(session, "ruff", "format", "--check")
 
 
-@nox.session
+@shared_session
 def types(session: nox.Session) -> None:
     """mypy, on the source."""
-    install(session, "jax,plot", "lint")
-    session.run("mypy")
+    run_shared(session, "mypy")
 
 
-@nox.session
+@shared_session
 def layers(session: nox.Session) -> None:
     """Imports point down the layers."""
-    session.install("import-linter")
-    session.run("lint-imports", env={"PYTHONPATH": "src"})
+    run_shared(session, "lint-imports")
 
 
-@nox.session
+@shared_session
 def docs(session: nox.Session) -> None:
     """Every example in the README, the docs and the docstrings."""
-    install(session, "jax,ja,plot", "test", "docs")
-    session.run(
-        "pytest",
-        "-q",
-        "--doctest-modules",
-        "--ignore-glob=*/cupy_*",
-        "--ignore-glob=*/cuda.py",
-        "src",
-        "tests/docs/test_pages.py",
-    )
+    needing_cupy = "--ignore-glob=*/cupy*", "--ignore-glob=*/cuda.py"
+    examples = "--doctest-modules", *needing_cupy, "src", "tests/docs/test_pages.py"
+    run_shared(session, *suite(session, "numpy", *examples))
 
 
-@nox.session
+@shared_session
 def api(session: nox.Session) -> None:
     """Write docs/api.md from the docstrings."""
-    session.install("-e", ".")
-    session.run("python", "tests/docs/api_reference.py")
+    run_shared(session, "python", "tests/docs/api_reference.py")
 
 
 @nox.session(reuse_venv=False)

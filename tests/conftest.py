@@ -32,7 +32,6 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "hostcuda: runs only with CuPy on the host-memory device")
     try:
         config.stash[_BACKEND] = open_backend(config.getoption("backend"))
     except (ImportError, RuntimeError) as error:

@@ -29,7 +29,8 @@ QUERIES = {
 }
 
 
-@pytest.mark.parametrize(("query", "order"), [*((q, "C") for q in QUERIES), ("most_similar", "F")])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("query", QUERIES)
 def test_a_query_does_not_copy_the_matrix(rng, query, order):
     import cupy
 

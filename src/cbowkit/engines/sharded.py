@@ -38,7 +38,7 @@ class JaxEngine(PortableEngine):
         self._distributed = len({d.process_index for d in devices}) > 1
         if self._distributed:
             self.writes_files = jax.process_index() == 0
-            job = checksum(plan.ids), plan.shape, plan.sample, plan.seed, start.need(1), decay
+            job = plan.ids.digest, plan.shape, plan.sample, plan.seed, start.need(1), decay
             digests = multihost_utils.process_allgather(
                 np.frombuffer(checksum(repr(job).encode()).encode(), np.uint8)
             )

@@ -11,7 +11,6 @@ import numpy as np
 import xxhash
 
 from cbowkit.files import PathLike
-from cbowkit.files.keys import pack_keys as pack_keys
 from cbowkit.files.keys import unpack_keys
 from cbowkit.files.opened import OpenFile
 from cbowkit.files.stored import StoredArray

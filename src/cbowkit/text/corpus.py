@@ -10,7 +10,8 @@ import numpy as np
 from cbowkit.backend.checks import whole_number
 from cbowkit.backend.cores import thread_count
 from cbowkit.files import PathLike
-from cbowkit.files.archive import Archive, checksum, is_archive, pack_keys, write_archive
+from cbowkit.files.archive import Archive, checksum, is_archive, write_archive
+from cbowkit.files.keys import pack_keys
 from cbowkit.files.stored import StoredArray
 from cbowkit.files.writing import check_output
 from cbowkit.text import tokenizers

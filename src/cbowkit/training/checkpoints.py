@@ -1,6 +1,5 @@
 """Saving a run as it goes, and finding it again."""
 
-import os
 import signal
 import threading
 import time
@@ -13,6 +12,7 @@ from cbowkit.backend.checks import real_number
 from cbowkit.engines.engine import Engine
 from cbowkit.files import PathLike
 from cbowkit.files.writing import check_output
+from cbowkit.text.sources import inputs_of
 from cbowkit.training.model import Model, stored_model
 from cbowkit.training.settings import Settings
 
@@ -26,14 +26,7 @@ class Checkpoints:
         self._handlers: dict[int, Any] = {}
         self._caught: list[int] = []
         if self.path is not None:
-            check_output(self.path)
-            for name in source if isinstance(source, list | tuple) else [source]:
-                if not isinstance(name, str | os.PathLike):
-                    break
-                if Path(name).expanduser().resolve() in self.path.resolve().parents:
-                    raise ValueError(
-                        f"the checkpoint {path} must lie outside the corpus folder {name}"
-                    )
+            check_output(self.path, inputs_of(source))
 
     def open(self) -> Model | None:
         """The run as it was last saved. It holds the file open, so drop it before saving."""

@@ -25,7 +25,8 @@ from cbowkit.backend.protection import protected
 from cbowkit.backend.rows import rows_at
 from cbowkit.engines.choice import Hardware
 from cbowkit.files import PathLike
-from cbowkit.files.archive import Archive, pack_keys, write_archive
+from cbowkit.files.archive import Archive, write_archive
+from cbowkit.files.keys import pack_keys
 from cbowkit.files.writing import check_output
 from cbowkit.sampling.plan import Plan
 from cbowkit.start import Start
@@ -91,7 +92,7 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write one file that `load_model` and `load_vectors` open on any backend."""
-        check_output(path, self.inputs)
+        check_output(path, self.inputs, streams=True)
         records = {"settings": self.settings, "report": self.report, "position": self.position}
         info = {name: dataclasses.asdict(record) for name, record in records.items()}  # type: ignore[call-overload]
         tables = {**self.weights._asdict(), "vectors": self.vectors.matrix}
@@ -110,7 +111,7 @@ class Model:
                     "the model's tokenizer was a function, which is not stored; pass it"
                 )
             options["tokenizer"] = self.report.tokenizer
-        return Corpus(source if files is None else files, **self.spelling.options | options)
+        return Corpus(source, **self.spelling.options | options)
 
     def loss(self, source: Any, *, workers: int | None = None, **options: Any) -> float:
         """The mean loss on other text, sampled as in training. Unknown words are skipped.
@@ -122,7 +123,7 @@ class Model:
         vocabulary = Vocabulary.select(corpus, 1, size, self.keys)
         vocabulary = dataclasses.replace(vocabulary, counts=self.counts)
         settings = dataclasses.replace(self.settings, alpha=0, epochs=1)
-        plan = Plan(corpus.ids, vocabulary, settings.shape, settings.sample, settings.seed)
+        plan = Plan(corpus.stored, vocabulary, settings.shape, settings.sample, settings.seed)
         with current_device(hardware.anchor):
             start = Start(size, settings.vector_size, 0, Weights(*map(to_numpy, self.weights)))
             engine = hardware.engine(plan, start, 0.0)

@@ -9,7 +9,8 @@ import numpy as np
 import xxhash
 
 from cbowkit.backend.arrays import Array, to_numpy
-from cbowkit.files.archive import checksum, is_archive, pack_keys
+from cbowkit.files.archive import checksum, is_archive
+from cbowkit.files.keys import pack_keys
 from cbowkit.step import Weights
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key, Spelling

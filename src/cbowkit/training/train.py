@@ -150,7 +150,7 @@ def _prepare(
         given = origin.inherit(given)
     corpus = _read(source, reading, hardware.workers, origin)
     if checkpoints.path is not None:
-        check_output(checkpoints.path, corpus.files)
+        check_output(checkpoints.path, corpus.inputs)
 
     known = origin.keys_for(corpus) if origin else None
     vocabulary = Vocabulary.select(corpus, given["min_count"], given.get("max_vocab_size"), known)
@@ -176,12 +176,12 @@ def _prepare(
         corpus.spelling,
         Report(len(corpus), *dropped, corpus.tokenizer, fingerprint),
         saved.position if saved else Position(),
-        corpus.files,
+        corpus.inputs,
     )
     earlier = saved or origin
     return (
         blank,
-        Plan(corpus.ids, vocabulary, settings.shape, settings.sample, settings.seed),
+        Plan(corpus.stored, vocabulary, settings.shape, settings.sample, settings.seed),
         Start(
             len(counts), settings.vector_size, settings.seed, earlier.weights if earlier else None
         ),

@@ -119,7 +119,9 @@ class Vectors:
             raise ValueError(
                 f"{len(self._keys)} keys need a matrix with as many rows, got shape {matrix.shape}"
             )
-        matrix = xp.astype(matrix, xp.float32, copy=True)
+        # Flattening puts it in C order, in which runs of rows are searched without a copy.
+        flat = xp.astype(xp.reshape(matrix, (-1,)), xp.float32, copy=True)
+        matrix = xp.reshape(flat, matrix.shape)
         finite = to_numpy(xp.all(xp.isfinite(matrix), axis=1))
         if not finite.all():
             raise ValueError(f"the vector of {self._keys[finite.argmin()]!r} holds NaN or infinity")
