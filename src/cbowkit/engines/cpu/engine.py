@@ -21,7 +21,7 @@ from cbowkit.start import Start
 from cbowkit.step import Weights
 
 _FLOATS_PER_CALL = 2**28  # about a tenth of a second, after which Python sees signals
-_SPINS = 40_000  # reads of another thread's progress before a nap
+_SPINS = 160_000  # reads of another thread's progress before a nap
 _THREAD = 2**27  # bytes of addresses that a thread reserves, for its stack and its heap
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 _OPTIMISM = 0.6  # of a thread's busy time, the least that is work and not spinning or traffic
 _PATIENCE = 30  # seconds before a trial is repeated, for each second that it lost
 _CHANGE = 1.5  # a factor in the pace that shows another load, under which old trials are void
+_MARGIN = 1.1  # by which more threads must be faster, since they take cores from others
 _MEMORY = 0.7  # the weight of earlier calls in the pace
 
 
@@ -40,7 +41,7 @@ class ThreadCount:
             self.next = next(trials, self._best)
             return
         loser, lost = self.next, batches * abs(pace - self._pace)
-        if pace < self._pace:
+        if pace < self._pace * (_MARGIN if self.next < self._best else 1 / _MARGIN):
             loser, self._best, self._pace = self._best, self.next, pace
         self._losses[loser] = _Loss(self._clock + _PATIENCE * max(lost, seconds / 4), self._pace)
         self.next = self._best
