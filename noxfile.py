@@ -176,7 +176,7 @@ def layers(session: nox.Session) -> None:
 @shared_session
 def docs(session: nox.Session) -> None:
     """Every example in the README, the docs and the docstrings."""
-    needing_cupy = "--ignore-glob=*/cupy*", "--ignore-glob=*/cuda.py"
+    needing_cupy = "--ignore-glob=*/cupy.py", "--ignore-glob=*/cuda"
     examples = "--doctest-modules", *needing_cupy, "src", "tests/docs/test_pages.py"
     run_shared(session, *suite(session, "numpy", *examples))
 

@@ -58,3 +58,13 @@ def assert_beside(result, source):
     """`result` has the array type and device of `source`."""
     assert type(result) is type(source)
     assert result.device == source.device
+
+
+def assert_same_bits(model, expected):
+    assert (model.keys, model.losses, model.settings) == (
+        expected.keys,
+        expected.losses,
+        expected.settings,
+    )
+    for found, table in zip(model.weights, expected.weights, strict=True):
+        assert_equal(found, table)

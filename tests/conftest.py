@@ -11,6 +11,7 @@ from pathlib import Path
 
 import hypothesis
 import numpy as np
+import oracles
 import pytest
 from backends import NAMES, open_backend
 
@@ -64,6 +65,12 @@ def put(request, xp):
     """Copies host values to the backend and device under test."""
     device = request.config.stash[_BACKEND][1]
     return lambda values, dtype=None: xp.asarray(np.array(values, dtype), device=device)
+
+
+@pytest.fixture(params=oracles.MODELS)
+def kind(request):
+    """The settings that choose each model."""
+    return oracles.MODELS[request.param]
 
 
 @pytest.fixture

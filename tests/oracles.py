@@ -1,9 +1,21 @@
 """Plain loops that the library is checked against, and the corpora that they are run on."""
 
 import collections
+import heapq
 import math
 
 import numpy as np
+
+import cbowkit
+
+MODELS = {
+    "cbow": {},
+    "skipgram": {"skipgram": True},
+    "tree": {"hierarchical": True},
+    "skipgram, tree": {"skipgram": True, "hierarchical": True},
+    "both": {"hierarchical": True, "negative": 5},
+    "skipgram, both": {"skipgram": True, "hierarchical": True, "negative": 5},
+}
 
 
 def contexts_target(corpus, window):
@@ -56,26 +68,56 @@ def finite_differences(function, array, step=1e-6):
     return gradient
 
 
-def cbow_step(inputs, outputs, batch, rate, decay, cap=1, norm_cap=1):
-    """One step, an example at a time. Returns both tables and the mean loss."""
-    tables, updates, losses = (inputs.astype(float), outputs.astype(float)), [], []
+def step(inputs, outputs, batch, rate, decay, cap=1, norm_cap=1, skipgram=False, paths=None):
+    """One step of any model, an example at a time.
+
+    Returns both tables, the mean loss for a word predicted, and the number of those words.
+    """
+    tables, updates, loss, count = (inputs.astype(float), outputs.astype(float)), [], 0, 0
+
+    def code(word):
+        """The output rows that predict a word, with their labels."""
+        own = [(word, 1)] if batch.negatives.shape[1] else []
+        links = [] if paths is None else [link for link in paths[word] if link >= 0]
+        return own + [(len(outputs) - len(inputs) + link // 2, link % 2) for link in links]
+
     for contexts, inside, target, negatives, real in zip(*batch, strict=True):
         if not real:
             continue
-        hidden, error, loss = tables[0][contexts[inside]].mean(axis=0), 0, 0
-        for word, label in [(target, 1)] + [(n, 0) for n in negatives if n != target]:
-            chance = 1 / (1 + math.exp(-hidden @ tables[1][word]))
-            loss -= math.log(chance if label else 1 - chance)
-            error = error + (label - chance) * tables[1][word]
-            pull = (label - chance) * hidden * min(1, norm_cap / (hidden @ hidden))
-            updates.append((1, word, pull - label * decay * tables[1][word]))
-        updates += [(0, word, error) for word in contexts[inside]]
-        updates.append((0, target, -decay * tables[0][target]))
-        losses.append(loss)
-    hits = collections.Counter((table, word) for table, word, _ in updates)
-    for table, word, change in updates:
-        tables[table][word] += rate * min(1, cap / hits[table, word]) * change
-    return *tables, np.mean(losses)
+        given, predicted = contexts[inside], [target]
+        against = [(word, 0, 1) for word in negatives if word != target]
+        if skipgram:
+            given, predicted = predicted, given
+            against = [(word, 0, len(predicted) / 2) for word in negatives]
+        hidden, error, n = tables[0][given].mean(axis=0), 0, len(predicted)
+        for row, label, weight in [(*c, 1) for word in predicted for c in code(word)] + against:
+            chance = 1 / (1 + math.exp(-hidden @ tables[1][row]))
+            loss -= weight * math.log(chance if label else 1 - chance)
+            error = error + weight * (label - chance) * tables[1][row]
+            pull = weight * (label - chance) * hidden * min(1, norm_cap / (hidden @ hidden))
+            updates.append((1, row, pull, weight))
+        # A word's own rows decay, and count a hit for each word predicted, once.
+        updates += [(0, word, error, 0 if skipgram else 1) for word in given]
+        updates.append((0, target, -n * decay * tables[0][target], n))
+        first = code(target)[0][0]
+        updates.append((1, first, -n * decay * tables[1][first], n if skipgram else 0))
+        count += n
+    hits = collections.Counter()
+    for table, row, _, weight in updates:
+        hits[table, row] += weight
+    for table, row, change, _ in updates:
+        tables[table][row] += rate * min(1, cap / hits[table, row]) * change
+    return *tables, loss / max(count, 1), count
+
+
+def huffman_cost(counts):
+    """The least total length of a prefix code for words with these counts."""
+    heap, cost = sorted(counts), 0
+    while len(heap) > 1:
+        merged = heapq.heappop(heap) + heapq.heappop(heap)
+        heapq.heappush(heap, merged)
+        cost += merged
+    return cost
 
 
 def zipf_sentences(count=200, words=50, seed=0):
@@ -87,3 +129,12 @@ def two_topics(tokens=1800, words=10, seed=0):
     """Sentences of six words, each on topic "a" or topic "b"."""
     rng = np.random.default_rng(seed)
     return [[f"{'ab'[i % 2]}{w}" for w in rng.integers(words, size=6)] for i in range(tokens // 6)]
+
+
+def topic_gap(vectors):
+    """The least cosine within a topic, less the greatest between topics."""
+    rows = cbowkit.to_numpy(vectors.matrix)
+    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    topics = np.array([key[0] for key in vectors.keys])
+    cosines, same = rows @ rows.T, topics[:, None] == topics
+    return cosines[same].min() - cosines[~same].max()

@@ -8,7 +8,7 @@ from measuring import compare
 
 import cbowkit
 from cbowkit import functional as F
-from cbowkit.backend.operations import matmul
+from cbowkit.backend import matmul
 
 
 def floats(xp, *shape):

@@ -30,7 +30,7 @@ def entry(name, value, level):
 
 
 def render():
-    names = {name: getattr(cbowkit, name) for name in cbowkit.__all__}
+    names = {name: getattr(cbowkit, name) for name in cbowkit.__all__ if name != "functional"}
     for name in cbowkit.functional.__all__:
         if name not in names:
             names[f"functional.{name}"] = getattr(cbowkit.functional, name)

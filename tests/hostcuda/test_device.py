@@ -18,7 +18,7 @@ def cupy():
 
 
 def recorded(function):
-    from cbowkit.backend.cupy_graph import Replay
+    from cbowkit.engines.cuda.graph import Replay
 
     replay = Replay(function)
     replay()

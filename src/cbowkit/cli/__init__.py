@@ -13,7 +13,7 @@ from cbowkit.cli import inspecting, querying, training
 from cbowkit.cli.output import complain
 
 app = typer.Typer(
-    help="Train word2vec CBOW vectors, and use them.",
+    help="Train word2vec vectors, and use them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

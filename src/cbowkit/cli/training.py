@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,9 +11,9 @@ import cbowkit
 from cbowkit.cli.output import Json, apart_from, print_json, print_table
 from cbowkit.files.archive import is_for_archive, names_model
 from cbowkit.files.writing import check_output
+from cbowkit.training.settings import Setting, with_settings
 
 _DEMO_WORDS = ("three", "sister", "ship", "morning", "walked", "happy")
-_SUITED = "suits the corpus"
 
 Sources = Annotated[
     list[str],
@@ -56,33 +56,7 @@ def train(
             "- is standard output.",
         ),
     ],
-    vector_size: Annotated[int | None, Option(help="Dimensions.", show_default="100")] = None,
-    window: Annotated[
-        int | None, Option(help="Context words on each side.", show_default="5")
-    ] = None,
-    min_count: Annotated[int, Option(help="Drop words seen fewer times.")] = 5,
-    max_vocab_size: Annotated[int | None, Option(help="Keep at most this many words.")] = None,
-    negative: Annotated[
-        int | None, Option(help="Negatives for each target.", show_default="5")
-    ] = None,
-    sample: Annotated[
-        float | None, Option(help="Subsampling; 0 for none.", show_default=_SUITED)
-    ] = None,
-    epochs: Annotated[int, Option(help="Passes over the corpus.")] = 5,
-    alpha: Annotated[
-        float | None, Option(help="Starting learning rate.", show_default=_SUITED)
-    ] = None,
-    weight_decay: Annotated[float | None, Option(help="0 for none.", show_default=_SUITED)] = None,
-    batch_size: Annotated[
-        int | None, Option(help="Targets in a step.", show_default=_SUITED)
-    ] = None,
-    seed: Annotated[
-        int,
-        Option(
-            help="On one kind of CPU, the same seed gives the same vectors at any --workers. "
-            "A GPU has another default batch size and order of additions, so its vectors differ."
-        ),
-    ] = 1,
+    *,
     workers: Workers = None,
     backend: Backend = "auto",
     engine: Annotated[str, Option(help="auto, or portable for no kernels.")] = "auto",
@@ -96,9 +70,11 @@ def train(
     ] = None,
     checkpoint_every: Annotated[float, Option(help="Seconds between checkpoints.")] = 60,
     as_json: Json = False,
+    **settings: Any,
 ) -> None:
     """Train vectors on a corpus with one sentence a line."""
     options = {k: v for k, v in locals().items() if k not in ("corpus", "output", "as_json")}
+    options |= options.pop("settings")
     if names_model(output.stem) and output.suffix in (".gz", ".bz2", ".xz", ".zst"):
         raise ValueError(f"a model file is not compressed; name it {output.stem}")
     if checkpoint and not names_model(output) and checkpoint.resolve() == output.resolve():
@@ -111,6 +87,14 @@ def train(
     _save(model, output)
     with apart_from(output):
         _print_summary(model, output, time.perf_counter() - began, as_json)
+
+
+def _option(setting: Setting, kind: Any) -> Any:
+    shown = setting.shown if callable(setting.default) else str(setting.default).lower()
+    return Annotated[kind, Option(help=setting.help, show_default=shown)]
+
+
+with_settings(train, _option)
 
 
 def _print_summary(model: "cbowkit.Model", output: Path, seconds: float, as_json: bool) -> None:

@@ -4,17 +4,10 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Self
 
-from cbowkit.backend.arrays import (
-    Array,
-    is_cupy,
-    is_jax,
-    is_on_cpu,
-)
-from cbowkit.backend.choice import anchor_for
-from cbowkit.backend.cores import thread_count
-from cbowkit.engines.engine import Engine
-from cbowkit.sampling.plan import Plan
-from cbowkit.start import Start
+from cbowkit.backend import Array, anchor_for, backend_of, is_on_cpu
+from cbowkit.checks import thread_count
+from cbowkit.engines.engine import Engine, Job
+from cbowkit.model.weights import FirstWeights
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ class Hardware:
         if devices is None:
             anchor = anchor_for(backend, source)
         elif backend in ("auto", "jax") or getattr(backend, "__name__", "") == "jax.numpy":
-            from cbowkit.engines.sharded import device_list
+            from cbowkit.engines.jit import device_list
 
             devices, anchor = device_list(devices)
         else:
@@ -55,19 +48,20 @@ class Hardware:
     def is_gpu(self) -> bool:
         return not is_on_cpu(self.anchor)
 
-    def engine(self, plan: Plan, start: Start, decay: float) -> Engine:
-        if self.devices is not None or (is_jax(self.anchor) and (self.portable or self.is_gpu)):
-            from cbowkit.engines.sharded import JaxEngine
+    def engine(self, job: Job, first: FirstWeights) -> Engine:
+        kind = backend_of(self.anchor).engine
+        if not (self.portable or self.is_gpu or self.devices):
+            from cbowkit.engines.cpu.engine import CpuEngine
 
-            return JaxEngine(plan, start, decay, self.devices or list(self.anchor.devices()))
-        if is_cupy(self.anchor) and not self.portable:
-            from cbowkit.engines.cuda import CudaEngine
+            return CpuEngine(job, first, self.workers)
+        if kind == "jit":
+            from cbowkit.engines.jit import JitEngine
 
-            return CudaEngine(plan, start, decay, self.anchor)
-        if self.portable:
-            from cbowkit.engines.portable import PortableEngine
+            return JitEngine(job, first, self.devices or list(self.anchor.devices()))
+        if kind == "cuda" and not self.portable:
+            from cbowkit.engines.cuda.engine import CudaEngine
 
-            return PortableEngine(plan, start, decay, self.anchor)
-        from cbowkit.engines.cpu.engine import CpuEngine
+            return CudaEngine(job, first, self.anchor)
+        from cbowkit.engines.plain import PlainEngine
 
-        return CpuEngine(plan, start, decay, self.workers)
+        return PlainEngine(job, first, self.anchor)

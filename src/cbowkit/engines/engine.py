@@ -1,37 +1,54 @@
-"""What the training loop asks of an engine."""
+"""What the training loop asks of an engine, and what it gives one."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
-from cbowkit.backend.arrays import Array
-from cbowkit.backend.memory import Need
+from cbowkit.backend import Array
+from cbowkit.checks import Need
+from cbowkit.model import bags
+from cbowkit.model.weights import FirstWeights, Weights
 from cbowkit.sampling.plan import Chunk, Plan
-from cbowkit.start import Start
-from cbowkit.step import Weights
 
 _PER_WORD = 96  # bytes, for the tables of sampling and for saving the keys
 _PER_TOKEN = 24  # bytes, for a chunk and the stream made from it
 _COMPILER = 2**27  # bytes
 
 
-def host_needs(plan: Plan, start: Start, tables: float) -> list[Need]:
-    """What a run takes on the host up to a saved model, apart from its batches."""
-    need = start.need(tables)
-    return [
-        need._replace(size=need.size + _PER_WORD * start.vocab_size),
-        Need(_COMPILER + _PER_TOKEN * plan.capacity, "the trainer's buffers", "free some memory"),
-    ]
+class Job(NamedTuple):
+    """What to visit, and the model that learns from it."""
 
+    plan: Plan
+    skipgram: bool
+    paths: np.ndarray | None  # the Huffman tree, for hierarchical softmax
+    decay: float
 
-def batch_need(plan: Plan, size: int) -> Need:
-    shape = plan.shape
-    return Need(
-        size,
-        f"a batch of {shape.batch_size:,} targets with window={shape.window} and "
-        f"negative={shape.negative}",
-        "lower batch_size",
-    )
+    @property
+    def depth(self) -> int:
+        return 0 if self.paths is None else int(self.paths.shape[1])
+
+    @property
+    def width(self) -> int:
+        shape = self.plan.shape
+        return bags.width(shape.window, shape.negative, self.skipgram, self.depth)
+
+    @property
+    def hit_cap(self) -> float:
+        return bags.hit_cap(self.plan.shape.batch_size, self.skipgram)
+
+    def host_needs(self, first: FirstWeights, sections: float) -> list[Need]:
+        """What a run takes on the host up to a saved model, apart from its batches."""
+        tables = first.need(sections)
+        buffers = _COMPILER + _PER_TOKEN * self.plan.capacity
+        return [
+            tables._replace(size=tables.size + _PER_WORD * first.vocab_size),
+            Need(buffers, "the trainer's buffers", "free some memory"),
+        ]
+
+    def batch_need(self, size: int) -> Need:
+        what = f"a batch of {self.plan.shape.batch_size:,} targets, each with {self.width:,} rows,"
+        return Need(size, what, "lower batch_size, window or negative")
 
 
 class Engine(ABC):
@@ -43,12 +60,12 @@ class Engine(ABC):
         """Subsample a chunk, and return its number of batches."""
 
     @abstractmethod
-    def run(self, first: int, rates: np.ndarray) -> Array:
-        """Train on batches `first` onwards. Returns `step.totals`, perhaps with rows of zeros."""
+    def train(self, first: int, rates: np.ndarray) -> Array:
+        """Step on batches `first` onwards. Returns their `totals`, perhaps with rows of zeros."""
 
     @abstractmethod
     def weights(self) -> Weights:
-        """The weights, in arrays that may change or go with the next `run`."""
+        """The weights, in arrays that may change or go with the next call of `train`."""
 
     def anyone(self, wish: bool) -> bool:
         """Whether `wish` is true on any process of the run."""

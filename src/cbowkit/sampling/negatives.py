@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbowkit.backend.arrays import Array, namespace_of
-from cbowkit.backend.rows import take_rows
+from cbowkit.backend import Array, backend_of, namespace_of
 
 
 class AliasTable(NamedTuple):
@@ -20,12 +19,18 @@ class AliasTable(NamedTuple):
         return 33 - int(self.limits.shape[0]).bit_length()
 
 
-def alias_table(counts: np.ndarray) -> AliasTable:
-    """Share the 2**32 possible draws among words in proportion to `counts ** 0.75`."""
+def alias_table(counts: np.ndarray, exponent: float) -> AliasTable:
+    """Share the 2**32 possible draws among words in proportion to `counts ** exponent`.
+
+    A word that does not occur is never drawn.
+    """
     size = max(1 << (len(counts) - 1).bit_length(), 2)
     room = 2**32 // size
-    # Square roots are rounded the same on every machine; a power is not.
-    cumulative = np.cumsum(np.sqrt(counts * np.sqrt(counts)))
+    if exponent == 0.75:  # square roots are rounded the same on every machine; a power is not
+        shares = np.sqrt(counts * np.sqrt(counts))
+    else:
+        shares = np.maximum(counts, 1.0) ** exponent * (counts > 0)
+    cumulative = np.cumsum(shares)
     mass = np.zeros(size, np.int64)
     mass[: len(counts)] = np.diff(np.rint(cumulative / cumulative[-1] * 2**32), prepend=0)
 
@@ -45,7 +50,7 @@ def alias_table(counts: np.ndarray) -> AliasTable:
 
 def draw(table: AliasTable, bits: Array) -> Array:
     """The word for each uint32 in `bits`."""
-    xp = namespace_of(bits)
+    xp, take_rows = namespace_of(bits), backend_of(bits).take_rows
     column = xp.astype(bits >> table.shift, xp.int32)
     return xp.where(
         bits < take_rows(table.limits, column), column, take_rows(table.aliases, column)

@@ -1,18 +1,17 @@
 """What an epoch visits and in what order: the part of sampling that the host decides.
 
 An epoch is a series of chunks. A chunk is subsampled into a stream of tokens, the stream is cut
-into tiles of neighbouring targets, and a batch is a run of tiles in shuffled order.
+into tiles of neighbouring targets, and a batch is some tiles in shuffled order.
 """
 
 import functools
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cbowkit.backend.checks import whole_number
-from cbowkit.sampling.hashing import make_key, permutation
+from cbowkit.sampling.hashing import make_salt, permutation
 from cbowkit.sampling.negatives import AliasTable, alias_table
 
 if TYPE_CHECKING:
@@ -31,30 +30,21 @@ def default_sample(tokens: int) -> float:
     return min(max(1e-3, 100 / tokens), 0.5)
 
 
+def check_batch(batch_size: int, width: int) -> None:
+    if batch_size * width > MAX_IDS:
+        raise ValueError(
+            f"a batch would hold {batch_size * width:,} ids and the limit is {MAX_IDS:,}; "
+            "lower batch_size, window or negative"
+        )
+
+
 class Shape(NamedTuple):
     """The sizes that fix the shape of a batch."""
 
     batch_size: int
     window: int
-    negative: int
+    negative: int  # drawn for each target
     random_radius: bool = True
-
-    @classmethod
-    def checked(
-        cls, batch_size: int, window: int, negative: int, random_radius: bool = True
-    ) -> Self:
-        shape = cls(
-            whole_number("batch_size", batch_size, most=MAX_BATCH),
-            whole_number("window", window, most=MAX_WINDOW),
-            whole_number("negative", negative, least=0, most=MAX_NEGATIVE),
-            bool(random_radius),
-        )
-        if shape.batch_size * shape.width > MAX_IDS:
-            raise ValueError(
-                f"a batch would hold {shape.batch_size * shape.width:,} ids and the limit is "
-                f"{MAX_IDS:,}; lower batch_size, window or negative"
-            )
-        return shape
 
     @property
     def width(self) -> int:
@@ -71,8 +61,8 @@ class Shape(NamedTuple):
         return max(self.tile // SHARING, 1)
 
 
-class Keys(NamedTuple):
-    """The random key for each purpose, for one chunk in one epoch."""
+class Salts(NamedTuple):
+    """What the hash is salted with for each purpose, for one chunk in one epoch."""
 
     keep: np.ndarray
     radius: np.ndarray
@@ -83,7 +73,7 @@ class Keys(NamedTuple):
 class Chunk(NamedTuple):
     number: int  # the same tokens have the same number in every epoch
     length: int
-    keys: Keys
+    salts: Salts
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +83,12 @@ class Plan:
     shape: Shape
     sample: float
     seed: int
+    ns_exponent: float
     shuffle: bool = True
 
     @functools.cached_property
     def noise(self) -> AliasTable:
-        return alias_table(self.vocabulary.counts)
+        return alias_table(self.vocabulary.counts, self.ns_exponent)
 
     @functools.cached_property
     def thresholds(self) -> np.ndarray:
@@ -126,7 +117,7 @@ class Plan:
 
     @functools.cached_property
     def lengths(self) -> list[int]:
-        return [sum(stop - start + 1 for start, stop in spans) for spans in self._spans]
+        return [sum(high - low + 1 for low, high in spans) for spans in self._spans]
 
     @functools.cached_property
     def capacity(self) -> int:
@@ -134,10 +125,12 @@ class Plan:
         return (max(self.lengths) // TILE + 1) * TILE
 
     def chunks(self, epoch: int) -> list[Chunk]:
-        numbers = self._order(len(self.lengths), make_key(self.seed, epoch, "chunks")).tolist()
+        numbers = self._order(len(self.lengths), make_salt(self.seed, epoch, "chunks")).tolist()
         return [
             Chunk(
-                n, self.lengths[n], Keys(*(make_key(self.seed, epoch, n, p) for p in Keys._fields))
+                n,
+                self.lengths[n],
+                Salts(*(make_salt(self.seed, epoch, n, p) for p in Salts._fields)),
             )
             for n in numbers
         ]
@@ -145,9 +138,9 @@ class Plan:
     def pieces(self, chunk: Chunk) -> dict[int, np.ndarray]:
         """The chunk's parts of `ids`, by where each lies in the chunk. An end follows each."""
         pieces, at = {}, 0
-        for start, stop in self._spans[chunk.number]:
-            pieces[at] = self.ids[start:stop]
-            at += stop - start + 1
+        for low, high in self._spans[chunk.number]:
+            pieces[at] = self.ids[low:high]
+            at += high - low + 1
         return pieces
 
     def tokens(self, chunk: Chunk) -> np.ndarray:
@@ -157,17 +150,17 @@ class Plan:
             tokens[at : at + len(piece)] = piece
         return tokens
 
-    def tile_starts(self, chunk: Chunk, kept: int) -> np.ndarray:
-        """Where each tile starts, in the order visited, for a stream of `kept` tokens.
+    def tile_offsets(self, chunk: Chunk, kept: int) -> np.ndarray:
+        """Where each tile begins, in the order visited, for a stream of `kept` tokens.
 
         The one partly filled tile comes last, and then empty tiles to a fixed length.
         """
         tile = self.shape.tile
-        starts = np.full(self.capacity // tile + 1, self.capacity, np.int32)
+        offsets = np.full(self.capacity // tile + 1, self.capacity, np.int32)
         whole = kept // tile
-        starts[:whole] = self._order(whole, chunk.keys.order) * tile
-        starts[whole] = whole * tile
-        return starts
+        offsets[:whole] = self._order(whole, chunk.salts.order) * tile
+        offsets[whole] = whole * tile
+        return offsets
 
-    def _order(self, size: int, key: np.ndarray) -> np.ndarray:
-        return permutation(size, key) if self.shuffle else np.arange(size)
+    def _order(self, size: int, salt: np.ndarray) -> np.ndarray:
+        return permutation(size, salt) if self.shuffle else np.arange(size)

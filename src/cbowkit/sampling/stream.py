@@ -2,10 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from cbowkit.backend.arrays import Array, device_of, namespace_of
-from cbowkit.backend.operations import neighbours, true_positions
-from cbowkit.backend.rows import take_rows
-from cbowkit.backend.transforms import jit_on_jax
+from cbowkit.backend import Array, backend_of, jitted
 from cbowkit.sampling.hashing import random_bits
 from cbowkit.sampling.negatives import AliasTable, draw
 from cbowkit.sampling.plan import TILE, Chunk, Plan, Shape
@@ -21,60 +18,54 @@ class Batch(NamedTuple):
     mask: Array  # (B,) bool: a real example, with at least one context word
 
 
-class Tiles(NamedTuple):
-    """Stacked batches, each as tiles of T neighbouring targets."""
-
-    words: Array  # (S, tiles, T + 2w): the targets, with a window on both sides
-    inside: Array  # (S, tiles, T, 2w): as `Batch.context_mask`
-    negatives: Array  # (S, tiles, sets, K): target t has set t % sets
-
-
 class Stream(NamedTuple):
     """The tokens of a chunk that subsampling kept, with a window of padding at both ends."""
 
     words: Array
     sentences: Array  # the sentence number of each word; -1 for padding
-    tile_starts: Array
-    radius_key: Array
-    negative_key: Array
+    tile_offsets: Array
+    radius_salt: Array
+    negative_salt: Array
 
 
-@jit_on_jax("window")
+@jitted("window")
 def subsample(
-    tokens: Array, rows: Array, thresholds: Array, key: Array, window: int
+    tokens: Array, rows: Array, thresholds: Array, salt: Array, window: int
 ) -> tuple[Array, Array, Array]:
     """The words and sentences of a `Stream`, and how many tokens it holds."""
-    xp, device = namespace_of(tokens), device_of(tokens)
+    ops = backend_of(tokens)
+    xp, device = ops.xp, ops.device(tokens)
     places = xp.arange(tokens.shape[0], dtype=xp.int32, device=device)
-    keep = (random_bits(places, key) >> 1) < take_rows(thresholds, tokens)
+    keep = (random_bits(places, salt) >> 1) < ops.take_rows(thresholds, tokens)
     kept = xp.sum(xp.astype(keep, xp.int32), dtype=xp.int32)
-    origin, real = true_positions(keep), places < kept
+    sources, real = ops.true_positions(keep), places < kept
     ends = xp.cumulative_sum(xp.astype(tokens == 0, xp.int32), dtype=xp.int32)
 
     def padded(values: Array, filler: int) -> Array:
         margin = xp.full(window + TILE, filler, dtype=xp.int32, device=device)
         return xp.concat([margin[:window], xp.where(real, values, filler), margin])
 
-    words = take_rows(rows, take_rows(tokens, origin))
-    return padded(words, 0), padded(take_rows(ends, origin), -1), kept
+    words = ops.take_rows(rows, ops.take_rows(tokens, sources))
+    return padded(words, 0), padded(ops.take_rows(ends, sources), -1), kept
 
 
-def cut_tiles(stream: Stream, noise: AliasTable, first: Array, count: int, shape: Shape) -> Tiles:
-    """Batches `first` to `first + count - 1` of a stream. Those past its end are empty."""
-    xp, device = namespace_of(stream.words), device_of(stream.words)
+def cut_batches(stream: Stream, noise: AliasTable, first: Array, count: int, shape: Shape) -> Batch:
+    """Batches `first` to `first + count - 1` of a stream, stacked. Any past its end are empty."""
+    ops = backend_of(stream.words)
+    xp, device = ops.xp, ops.device(stream.words)
     window, tiles = shape.window, shape.batch_size // shape.tile
 
-    def span(start: int, stop: int) -> Array:
-        return xp.arange(start, stop, dtype=xp.int32, device=device)
+    def span(low: int, high: int) -> Array:
+        return xp.arange(low, high, dtype=xp.int32, device=device)
 
-    turns = xp.minimum(first * tiles + span(0, count * tiles), stream.tile_starts.shape[0] - 1)
-    places = take_rows(stream.tile_starts, turns)[:, None] + span(0, shape.tile + 2 * window)
-    words, sentences = take_rows(stream.words, places), take_rows(stream.sentences, places)
+    turns = xp.minimum(first * tiles + span(0, count * tiles), stream.tile_offsets.shape[0] - 1)
+    places = ops.take_rows(stream.tile_offsets, turns)[:, None] + span(0, shape.tile + 2 * window)
+    words, sentences = ops.take_rows(stream.words, places), ops.take_rows(stream.sentences, places)
     position, sentence = places[:, : shape.tile, None], sentences[:, window:-window, None]
 
-    inside = (neighbours(sentences, window) == sentence) & (sentence >= 0)
+    inside = (ops.neighbours(sentences, window) == sentence) & (sentence >= 0)
     if shape.random_radius:
-        shrink = ((random_bits(position, stream.radius_key) >> 16) * window) >> 16
+        shrink = ((random_bits(position, stream.radius_salt) >> 16) * window) >> 16
         steps_away = xp.concat([window - span(0, window), span(1, window + 1)])
         inside = inside & (steps_away <= window - xp.astype(shrink, xp.int32))
 
@@ -82,49 +73,42 @@ def cut_tiles(stream: Stream, noise: AliasTable, first: Array, count: int, shape
     # spread out, they give vectors nearly as good as unshared ones.
     number = position[:, :1, :] // shape.tile * shape.sets + span(0, shape.sets)[:, None]
     drawn = draw(
-        noise, random_bits(number * shape.negative + span(0, shape.negative), stream.negative_key)
+        noise, random_bits(number * shape.negative + span(0, shape.negative), stream.negative_salt)
     )
-    return Tiles(*(xp.reshape(x, (count, tiles, *x.shape[1:])) for x in (words, inside, drawn)))
-
-
-def batches_of(tiles: Tiles) -> Batch:
-    """The tiles' examples one by one, as stacked batches."""
-    xp, (count, number, size, slots) = namespace_of(tiles.words), tiles.inside.shape
-    mask, window = xp.any(tiles.inside, axis=-1), slots // 2
-    sets = xp.arange(size, dtype=xp.int32, device=device_of(mask)) % tiles.negatives.shape[2]
+    mask, sets = xp.any(inside, axis=-1), span(0, shape.tile) % shape.sets
     fields = (
-        xp.where(tiles.inside, neighbours(tiles.words, window), 0),
-        tiles.inside,
-        xp.where(mask, tiles.words[..., window:-window], 0),
-        xp.where(mask[..., None], xp.take(tiles.negatives, sets, axis=2), 0),
+        xp.where(inside, ops.neighbours(words, window), 0),
+        inside,
+        xp.where(mask, words[:, window:-window], 0),
+        xp.where(mask[..., None], xp.take(drawn, sets, axis=1), 0),
         mask,
     )
-    return Batch(*(xp.reshape(x, (count, number * size, *x.shape[3:])) for x in fields))
+    return Batch(*(xp.reshape(x, (count, shape.batch_size, *x.shape[2:])) for x in fields))
 
 
 class Sampler:
-    """A `Plan` with its tables on a device. `place` puts a host array there."""
+    """A `Plan` with its tables on a device. `put` puts a host array there."""
 
-    def __init__(self, plan: Plan, place: Any, *, keep_chunks: bool = False) -> None:
-        self.plan, self._place = plan, place
-        self.noise = AliasTable(*map(place, plan.noise))
-        self._tables = place(plan.vocabulary.rows), place(plan.thresholds)
+    def __init__(self, plan: Plan, put: Any, *, keep_chunks: bool = False) -> None:
+        self.plan, self._put = plan, put
+        self.noise = AliasTable(*map(put, plan.noise))
+        self._tables = put(plan.vocabulary.rows), put(plan.thresholds)
         self._resident: dict[int, Array] = {}
         self._keep_chunks = keep_chunks
 
     def stream(self, chunk: Chunk) -> tuple[Stream, int]:
         """The chunk's stream, and the number of batches in it."""
-        plan, place = self.plan, self._place
+        plan, put = self.plan, self._put
         tokens = self._resident.get(chunk.number)
         if tokens is None:
-            tokens = place(plan.tokens(chunk))
+            tokens = put(plan.tokens(chunk))
             if self._keep_chunks:
                 self._resident[chunk.number] = tokens
         words, sentences, kept = subsample(
-            tokens, *self._tables, place(chunk.keys.keep), plan.shape.window
+            tokens, *self._tables, put(chunk.salts.keep), plan.shape.window
         )
         kept = int(kept)
-        rest = map(place, (plan.tile_starts(chunk, kept), chunk.keys.radius, chunk.keys.negative))
+        rest = map(put, (plan.tile_offsets(chunk, kept), chunk.salts.radius, chunk.salts.negative))
         return Stream(words, sentences, *rest), -(-kept // plan.shape.batch_size)
 
 

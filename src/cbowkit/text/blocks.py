@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbowkit.backend.arrow import from_numpy
+from cbowkit.host.arrow import from_numpy
 from cbowkit.text.spelling import Spelling
 from cbowkit.text.tokenizers import Split
 
@@ -62,30 +62,30 @@ def _too_long(token: str) -> ValueError:
     )
 
 
-def spaced_pieces(text: str, spelling: Spelling) -> Any:
-    """The pieces between whitespace as an Arrow dictionary array, with `END` for each line end."""
+def spaced_fragments(text: str, spelling: Spelling) -> Any:
+    """What lies between whitespace, as an Arrow dictionary array with `END` for each line end."""
     text = spelling.apply(text)
     for space in _OTHER_SPACES:
         text = text.replace(space, " ") if space in text else text
     data = np.frombuffer(f" {text}".encode(), np.uint8)
-    # Cutting before each word and line end copies nothing. The pieces keep the spaces that
+    # Cutting before each word and line end copies nothing. The fragments keep the spaces that
     # follow them, and only the distinct ones are trimmed.
     line_end = data == ord("\n")
     blank = line_end | (data == ord(" "))
     starts = np.ones(len(data) + 1, bool)
     starts[0], starts[1:-1] = False, line_end[1:] | (blank[:-1] > blank[1:])
-    return _pieces(data, np.flatnonzero(starts), " \n")
+    return _fragments(data, np.flatnonzero(starts), " \n")
 
 
-def _pieces(data: np.ndarray, offsets: np.ndarray, trimmed: str) -> Any:
+def _fragments(data: np.ndarray, offsets: np.ndarray, trimmed: str) -> Any:
     buffers = map(pa.py_buffer, (offsets.astype(np.int32), data))
     encoded = pa.StringArray.from_buffers(len(offsets) - 1, *buffers).dictionary_encode()
     words = pc.ascii_trim(encoded.dictionary, trimmed)
     return pa.DictionaryArray.from_arrays(encoded.indices, words, safe=False)
 
 
-def token_pieces(some: Sentences) -> Any:
-    """The tokens as `spaced_pieces` would give them, which Arrow numbers faster than a dict does.
+def token_fragments(some: Sentences) -> Any:
+    """The tokens as `spaced_fragments` would give them; Arrow numbers those faster than a dict.
 
     Returns `some` if a token is not text, is empty, or holds a NUL.
     """
@@ -96,11 +96,11 @@ def token_pieces(some: Sentences) -> Any:
     offsets = np.insert(np.flatnonzero(data == 0) + 1, 0, 0)
     if len(offsets) != len(some.tokens) + 1 or np.diff(offsets).min() == 1 or len(data) >= 2**31:
         return some
-    return _pieces(data, np.insert(offsets, some.ends, offsets[some.ends]), "\0")
+    return _fragments(data, np.insert(offsets, some.ends, offsets[some.ends]), "\0")
 
 
-def from_pieces(arrays: list[Any], split: Split | None) -> Block:
-    """Join some `spaced_pieces`, so that Python sees a distinct piece once, and `split` those."""
+def from_fragments(arrays: list[Any], split: Split | None) -> Block:
+    """Join some `spaced_fragments`, so that Python sees and splits each distinct one once."""
     merged = pa.concat_arrays([array.dictionary for array in arrays]).dictionary_encode()
     words = merged.dictionary.to_pylist()
     if words and np.from_dlpack(pc.utf8_length(merged.dictionary)).max() > MAX_TOKEN:
@@ -110,7 +110,7 @@ def from_pieces(arrays: list[Any], split: Split | None) -> Block:
     parts = (table.take(array.indices) for table, array in zip(tables, arrays, strict=True))
     if split is None:
         return Block(words, map(np.from_dlpack, parts))
-    tokens = [list(split(piece)) if piece else [END] for piece in words]
+    tokens = [list(split(fragment)) if fragment else [END] for fragment in words]
     offsets = np.cumsum([0, *map(len, tokens)], dtype=np.int32)
     lists = pa.ListArray.from_arrays(
         *map(from_numpy, (offsets, np.arange(offsets[-1], dtype=np.int32)))
@@ -130,8 +130,10 @@ def from_lines(text: str, spelling: Spelling, split: Split) -> Block:
 
 
 def from_sentences(parts: list[Any], spelling: Spelling, pad_id: int | None = None) -> Block:
-    """Join some `Sentences` of strings or integers, or some `token_pieces`."""
-    words, codes = _numbered(parts) if isinstance(parts[0], Sentences) else from_pieces(parts, None)
+    """Join some `Sentences` of strings or integers, or some `token_fragments`."""
+    words, codes = (
+        _numbered(parts) if isinstance(parts[0], Sentences) else from_fragments(parts, None)
+    )
     if not _are_keys(words, spelling):
         words = [_key(word, spelling, pad_id) for word in words]
     return Block(words, codes)

@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cbowkit.backend.checks import whole_number
-from cbowkit.backend.cores import thread_count
+from cbowkit.checks import thread_count, whole_number
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, checksum, is_archive, write_archive
 from cbowkit.files.keys import pack_keys

@@ -3,8 +3,7 @@
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from cbowkit.backend.arrays import Array
-from cbowkit.backend.choice import get_backend
+from cbowkit.backend import Array, get_backend
 
 if TYPE_CHECKING:
     from cbowkit.text.tokenizers import Split

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cbowkit.backend.arrays import is_array, namespace_of, to_numpy
-from cbowkit.backend.cores import in_parallel
+from cbowkit.backend import is_array, namespace_of, to_numpy
 from cbowkit.files.archive import is_archive
 from cbowkit.files.npy import NpyFile
 from cbowkit.files.reading import BLOCK, text_blocks
+from cbowkit.host.cores import in_parallel
 from cbowkit.text import blocks
 from cbowkit.text.blocks import Block, Sentences
 from cbowkit.text.spelling import Spelling
@@ -142,10 +142,10 @@ class Reader:
             yield from (blocks.from_lines(text, self.spelling, self.split) for text in texts)
             return
         split = self.split if self.tokenizer == "words" else None
-        cut = functools.partial(blocks.spaced_pieces, spelling=self.spelling)
-        pieces = in_parallel(cut, refuse_unsegmented(texts), self.workers)
-        for some in _in_blocks(pieces):
-            yield blocks.from_pieces(some, split)
+        cut = functools.partial(blocks.spaced_fragments, spelling=self.spelling)
+        fragments = in_parallel(cut, refuse_unsegmented(texts), self.workers)
+        for some in _in_blocks(fragments):
+            yield blocks.from_fragments(some, split)
 
     def _array(self, ids: Any) -> Iterator[Block]:
         xp = np if isinstance(ids, NpyFile) else namespace_of(ids)
@@ -163,7 +163,7 @@ class Reader:
             yield blocks.from_ids(part, self.pad_id, closed=stop == length)
 
     def _rows(self, rows: Iterable[Any]) -> Iterator[Block]:
-        parts = in_parallel(blocks.token_pieces, _gathered(rows), self.workers)
+        parts = in_parallel(blocks.token_fragments, _gathered(rows), self.workers)
         for _, alike in itertools.groupby(parts, type):
             for some in _in_blocks(alike):
                 yield blocks.from_sentences(some, self.spelling, self.pad_id)

@@ -71,9 +71,9 @@ def refuse_unsegmented(texts: Iterable[str]) -> Iterator[str]:
         )
         suspects: list[str] = []
         for line in [] if sample.isascii() else sample.splitlines():
-            pieces = line.split()
+            fragments = line.split()
             suspects += filter(
-                (_UNSPACED_RUN if len(pieces) == 1 else _SENTENCE_LIKE).search, pieces
+                (_UNSPACED_RUN if len(fragments) == 1 else _SENTENCE_LIKE).search, fragments
             )
         seen += len(text)
         if suspects:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cbowkit.backend.checks import real_number
+from cbowkit.checks import real_number
 from cbowkit.engines.engine import Engine
 from cbowkit.files import PathLike
 from cbowkit.files.writing import check_output

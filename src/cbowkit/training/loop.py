@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cbowkit.backend.arrays import Array, is_on_cpu, namespace_of, to_numpy
-from cbowkit.engines.engine import Engine
+from cbowkit.backend import Array, is_on_cpu, namespace_of, to_numpy
+from cbowkit.engines.engine import Engine, Job
+from cbowkit.model.weights import Weights
 from cbowkit.sampling.plan import Plan
-from cbowkit.step import Weights
 from cbowkit.training.settings import Settings
 
 _LARGEST = 100  # weight in a healthy run
@@ -23,7 +23,7 @@ class Position:
     chunk: int = 0
     batch: int = 0
     loss: float = 0  # summed over this epoch so far
-    examples: float = 0
+    examples: float = 0  # words predicted
 
 
 def _has_pairs(plan: Plan) -> bool:
@@ -39,10 +39,16 @@ def _has_pairs(plan: Plan) -> bool:
 class Loop:
     """Runs an engine over a plan, and stops with an error if the weights diverge."""
 
-    def __init__(self, engine: Engine, plan: Plan, settings: Settings, position: Position) -> None:
-        self.engine, self._plan, self._settings, self._position = engine, plan, settings, position
+    def __init__(self, engine: Engine, job: Job, settings: Settings, position: Position) -> None:
+        self.engine, self._plan, self._settings, self._position = (
+            engine,
+            job.plan,
+            settings,
+            position,
+        )
         self._pending: list[Array] = []
-        self._untrained = (settings.negative + 1) * math.log(2)  # the loss when all scores are 0
+        # The most that a prediction loses when all scores are 0.
+        self._untrained = (bool(settings.negative) + settings.negative + job.depth) * math.log(2)
 
     def epoch(self) -> Iterator[float]:
         """Finish the current epoch. Yields the share of the run that is done after each call."""
@@ -56,7 +62,7 @@ class Loop:
             rates = settings.rates((done + chunk.length * np.arange(count) / max(count, 1)) / whole)
             while at.batch < count:
                 some = rates[at.batch : at.batch + engine.batches_per_call]
-                self._pending.append(engine.run(at.batch, some))
+                self._pending.append(engine.train(at.batch, some))
                 if is_on_cpu(self._pending[0]):
                     self._collect()
                 at.batch += len(some)

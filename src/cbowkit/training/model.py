@@ -10,32 +10,33 @@ from typing import Any
 
 import numpy as np
 
-from cbowkit.backend.arrays import (
+from cbowkit.backend import (
     Array,
+    anchor_for,
+    backend_of,
     current_device,
     namespace_of,
-    place_beside,
+    put_beside,
+    rows_at,
     to_numpy,
     viewed,
 )
-from cbowkit.backend.checks import whole_number
-from cbowkit.backend.choice import anchor_for
-from cbowkit.backend.operations import matmul
-from cbowkit.backend.protection import protected
-from cbowkit.backend.rows import rows_at
+from cbowkit.checks import whole_number
 from cbowkit.engines.choice import Hardware
+from cbowkit.engines.engine import Job
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, write_archive
 from cbowkit.files.keys import pack_keys
 from cbowkit.files.writing import check_output
-from cbowkit.sampling.plan import Plan
-from cbowkit.start import Start
-from cbowkit.step import Weights, word_vectors
+from cbowkit.model.chances import sampled_chances, tree_chances
+from cbowkit.model.weights import FirstWeights, Weights, sections_of, word_vectors
+from cbowkit.sampling.plan import Plan, check_batch
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.sources import classify, is_text
 from cbowkit.text.spelling import Key, Spelling
 from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.training.loop import Loop, Position
+from cbowkit.training.migration import current_info
 from cbowkit.training.settings import Settings
 from cbowkit.vectors.ranking import best_of
 from cbowkit.vectors.vectors import Vectors
@@ -57,7 +58,11 @@ class Model:
     """The result of `train`: both tables, with the vocabulary and settings behind them.
 
     `keys[i]`, `counts[i]` and row i of `weights.input` and `weights.output` belong together.
-    The tables are not to be changed, and on NumPy they are read-only.
+    The tables are not to be changed, and on NumPy they are read-only. `vectors` is the input table
+    plus `mix` times the output table.
+
+    With hierarchical softmax, `paths` is the Huffman tree, and the last V rows of the output table
+    are for its nodes. If there are no negatives, those are all its rows, and `mix` is 0.
     """
 
     keys: list[Key]
@@ -67,10 +72,12 @@ class Model:
     spelling: Spelling
     report: Report
     position: Position
+    mix: float
+    paths: np.ndarray | None
     inputs: list[Path] = dataclasses.field(default_factory=list)  # which saving will not replace
 
     def __post_init__(self) -> None:
-        self.weights = Weights(*map(protected, self.weights))
+        self.weights = Weights(*map(backend_of(self.weights.input).protected, self.weights))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -81,13 +88,13 @@ class Model:
 
     @property
     def losses(self) -> list[float]:
-        """The mean loss of each finished epoch."""
+        """Each finished epoch's mean loss for a word predicted."""
         return list(self.position.losses)
 
     @functools.cached_property
     def vectors(self) -> Vectors:
         with current_device(self.weights.input):
-            matrix = word_vectors(self.weights)
+            matrix = word_vectors(self.weights, self.mix)
         return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs)
 
     def save(self, path: PathLike) -> None:
@@ -98,7 +105,9 @@ class Model:
         tables = {**self.weights._asdict(), "vectors": self.vectors.matrix}
         arrays = {name: to_numpy(table) for name, table in tables.items()}
         arrays |= {"counts": self.counts, "keys": pack_keys(self.keys)}
-        write_archive(path, "model", info | {"spelling": self.spelling._asdict()}, arrays)
+        arrays |= {} if self.paths is None else {"paths": self.paths}
+        more = {"spelling": self.spelling._asdict(), "mix": self.mix}
+        write_archive(path, "model", info | more, arrays)
 
     def read(self, source: Any, **options: Any) -> Corpus:
         """`source` as a `Corpus`, with this model's tokenizer unless `options` name another."""
@@ -123,11 +132,11 @@ class Model:
         vocabulary = Vocabulary.select(corpus, 1, size, self.keys)
         vocabulary = dataclasses.replace(vocabulary, counts=self.counts)
         settings = dataclasses.replace(self.settings, alpha=0, epochs=1)
-        plan = Plan(corpus.stored, vocabulary, settings.shape, settings.sample, settings.seed)
+        job = job_for(corpus, vocabulary, settings, self.paths)
+        sections = sections_of(Weights(*map(to_numpy, self.weights)))
         with current_device(hardware.anchor):
-            start = Start(size, settings.vector_size, 0, Weights(*map(to_numpy, self.weights)))
-            engine = hardware.engine(plan, start, 0.0)
-            loop = Loop(engine, plan, settings, Position())
+            engine = hardware.engine(job, FirstWeights(size, settings.vector_size, 0, sections))
+            loop = Loop(engine, job, settings, Position())
             for _ in loop.epoch():
                 pass
         return loop.position.losses[0]
@@ -135,8 +144,8 @@ class Model:
     def predict(self, context: Iterable[Key], topn: int = 10) -> list[tuple[Key, float]]:
         """The likeliest words amid `context`, with their probabilities. Unknown words are skipped.
 
-        Negative sampling learns log p(word | context) less the log of the word's chance as a
-        negative, so that term is added back.
+        With hierarchical softmax the probabilities are exact. Skip-gram predicts from each word of
+        the context alone, and gives the mean.
         """
         if isinstance(context, str):
             raise TypeError(f"context must be a list of words, as in {context.split()!r}")
@@ -144,15 +153,32 @@ class Model:
         if not words:
             raise ValueError("context is empty; give at least one word")
         rows = [vectors.index(word) for word in [w for w in words if w in vectors] or words]
-        xp = namespace_of(table)
+        xp, settings = namespace_of(table), self.settings
         with current_device(table):
-            hidden = xp.mean(rows_at(table, rows), axis=0)
-            prior = 0.75 * np.log(np.maximum(self.counts, 1), dtype=np.float32)
-            scores = matmul(outputs, hidden) + place_beside(table, prior)
-            odds = xp.exp(scores - xp.max(scores))
-            chances, best = best_of(odds, whole_number("topn", topn))
-            chances = chances / float(xp.sum(odds))
+            given = rows_at(table, rows)
+            hs = (
+                [given[i, :] for i in range(len(rows))]
+                if settings.skipgram
+                else [xp.mean(given, axis=0)]
+            )
+            if self.paths is None:
+                each = (sampled_chances(outputs, h, self.counts, settings.ns_exponent) for h in hs)
+            else:
+                paths = put_beside(table, self.paths)
+                each = (tree_chances(outputs, h, paths) for h in hs)
+            chances, best = best_of(functools.reduce(xp.add, each), whole_number("topn", topn))
+        chances = chances / len(hs)
         return [(self.keys[i], p) for i, p in zip(best.tolist(), chances.tolist(), strict=True)]
+
+
+def job_for(
+    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, paths: np.ndarray | None
+) -> Job:
+    sampling = settings.shape, settings.sample, settings.seed, settings.ns_exponent
+    plan = Plan(corpus.stored, vocabulary, *sampling)
+    job = Job(plan, settings.skipgram, paths, settings.weight_decay)
+    check_batch(settings.batch_size, job.width - 1)  # the target is in both bags
+    return job
 
 
 def load_model(path: PathLike, *, backend: str | ModuleType = "numpy", mmap: bool = False) -> Model:
@@ -164,7 +190,7 @@ def load_model(path: PathLike, *, backend: str | ModuleType = "numpy", mmap: boo
     archive, anchor = Archive(path, "model"), anchor_for(backend)
 
     def table(name: str) -> Array:
-        return place_beside(anchor, archive.mapped(name) if mmap else archive[name])
+        return put_beside(anchor, archive.mapped(name) if mmap else archive[name])
 
     model = _model(archive, table)
     model.vectors = Vectors.adopt(model.keys, table("vectors"), model.spelling, [])
@@ -178,7 +204,7 @@ def stored_model(path: PathLike) -> Model:
 
 
 def _model(archive: Archive, table: Callable[[str], Array]) -> Model:
-    info = archive.info
+    info = current_info(archive)
     return Model(
         archive.keys(),
         archive["counts"],
@@ -187,4 +213,6 @@ def _model(archive: Archive, table: Callable[[str], Array]) -> Model:
         Spelling(**info["spelling"]),
         Report(**info["report"]),
         Position(**info["position"]),
+        info["mix"],
+        archive["paths"] if info["settings"]["hierarchical"] else None,
     )

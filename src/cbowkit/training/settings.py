@@ -1,88 +1,196 @@
-"""The settings that decide a run's result, their defaults, and the learning rate over time."""
+"""The settings that decide a run's result.
+
+Each is declared here and nowhere else. The arguments of `train`, the options of `cbowkit train`
+and the record in a model file all follow from these fields.
+"""
 
 import dataclasses
-import functools
+import difflib
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cbowkit.backend.checks import real_number, whole_number
+from cbowkit.checks import flag, number_between, real_number, whole_number
+from cbowkit.model import bags
 from cbowkit.sampling.plan import MAX_BATCH, MAX_NEGATIVE, MAX_WINDOW, Shape, default_sample
 
 MAX_DIMENSIONS = 4096
-_CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "vector_size": functools.partial(whole_number, most=MAX_DIMENSIONS),
-    "window": functools.partial(whole_number, most=MAX_WINDOW),
-    "min_count": functools.partial(whole_number, least=0),
-    "max_vocab_size": whole_number,
-    "negative": functools.partial(whole_number, most=MAX_NEGATIVE),
-    "sample": functools.partial(real_number, zero=True, below=1),
-    "epochs": whole_number,
-    "seed": functools.partial(whole_number, least=0),
-    "alpha": functools.partial(real_number, below=10),
-    "weight_decay": functools.partial(real_number, zero=True, below=1),
-    "batch_size": functools.partial(whole_number, most=MAX_BATCH),
-}
+_DEPTH = 24  # about that of a large vocabulary's tree
 
 
-def check_settings(**settings: Any) -> dict[str, Any]:
-    """Those of `settings` that are not None, each checked and made a plain number."""
-    return {
-        name: _CHECKS[name](name, value)
-        for name, value in settings.items()
-        if value is not None or name in ("min_count", "epochs", "seed")
-    }
+class Setting(NamedTuple):
+    help: str
+    check: Callable[[str, Any], Any]
+    # A value, or a function of the settings above it and of the facts that `complete` is given.
+    default: Any
+    inherited: bool = False  # from the model that a run carries on from
+    shown: str = "suits the corpus"  # in place of a default that is a function
+
+    @property
+    def argument(self) -> Any:
+        """The default of the argument: None, where the value waits on the corpus or the start."""
+        return None if self.inherited or callable(self.default) else self.default
+
+
+def _setting(*arguments: Any, **options: Any) -> Any:
+    return dataclasses.field(metadata={"setting": Setting(*arguments, **options)})
+
+
+def _alpha(run: SimpleNamespace) -> float:
+    # Short runs gain from a higher rate. Long rows amplify each update, so they need less.
+    alpha = min(max(0.075 * (4e7 / (run.tokens * run.epochs)) ** 0.15, 0.035), 0.1)
+    if run.skipgram:  # whose target takes the updates of its whole window at once
+        alpha *= 0.55 * min(6 / (run.window + 1), 1)
+    return float(f"{alpha * (6 / max(run.norm, 6)) ** 2:.2g}")
+
+
+def _weight_decay(run: SimpleNamespace) -> float:
+    return float(f"{0.015 * min(math.sqrt(2e7 / run.tokens), 1):.2g}")
+
+
+def _batch_size(run: SimpleNamespace) -> int:
+    # At least 200 steps an epoch, where the corpus allows. On a CPU, the rows stay in cache.
+    most = 2**15 if run.on_gpu else 2**9 if run.vector_size <= 128 else 2**8
+    width = bags.width(run.window, _draws(run), run.skipgram, _DEPTH * run.hierarchical)
+    size: int = min(max(run.tokens // 200, 8), most, 2**22 // width)
+    return 1 << (size.bit_length() - 1)
+
+
+def _draws(settings: Any) -> int:
+    return int(settings.negative * (bags.SKIPGRAM_DRAWS if settings.skipgram else 1))
 
 
 @dataclass(frozen=True)
 class Settings:
     """What a model was trained with, including the values that were chosen for it."""
 
-    vector_size: int
-    window: int
-    min_count: int
-    max_vocab_size: int | None
-    negative: int
-    sample: float
-    epochs: int
-    seed: int
-    alpha: float
-    weight_decay: float
-    batch_size: int
+    skipgram: bool = _setting(
+        "Predict the window from each word, not each word from its window.",
+        flag,
+        False,
+        inherited=True,
+    )
+    hierarchical: bool = _setting(
+        "Predict by hierarchical softmax, with no negatives unless they are asked for.",
+        flag,
+        False,
+        inherited=True,
+    )
+    vector_size: int = _setting(
+        "Dimensions.", partial(whole_number, most=MAX_DIMENSIONS), 100, inherited=True
+    )
+    window: int = _setting(
+        "Context words on each side.", partial(whole_number, most=MAX_WINDOW), 5, inherited=True
+    )
+    min_count: int = _setting("Drop words seen fewer times.", partial(whole_number, least=0), 5)
+    max_vocab_size: int | None = _setting("Keep at most this many words.", whole_number, None)
+    negative: int = _setting(
+        "Negatives for each word predicted.",
+        partial(whole_number, least=0, most=MAX_NEGATIVE),
+        lambda run: 0 if run.hierarchical else 5,
+        inherited=True,
+        shown="5, or 0 if hierarchical",
+    )
+    ns_exponent: float = _setting(
+        "Negatives are drawn by their counts to this power, from -1 to 1.",
+        partial(number_between, least=-1, most=1),
+        0.75,
+        inherited=True,
+    )
+    sample: float = _setting(
+        "How much to thin out common words; 0 keeps them all.",
+        partial(real_number, zero=True, below=1),
+        lambda run: default_sample(run.tokens),
+    )
+    epochs: int = _setting("Passes over the corpus.", whole_number, 5)
+    seed: int = _setting(
+        "On one kind of CPU, the same seed gives the same vectors at any number of workers. "
+        "A GPU has another default batch size and order of additions, so its vectors differ.",
+        partial(whole_number, least=0),
+        1,
+    )
+    alpha: float = _setting("The first learning rate.", partial(real_number, below=10), _alpha)
+    weight_decay: float = _setting(
+        "How fast a word's rows shrink as it is seen; 0 for not at all.",
+        partial(real_number, zero=True, below=1),
+        _weight_decay,
+    )
+    batch_size: int = _setting(
+        "Targets in a step.", partial(whole_number, most=MAX_BATCH), _batch_size
+    )
 
     @classmethod
     def complete(cls, given: dict[str, Any], tokens: int, *, on_gpu: bool, norm: float = 0) -> Self:
-        """Fill in what was not `given`, to suit `tokens` and starting rows of length `norm`."""
-        given = {"vector_size": 100, "window": 5, "negative": 5, "max_vocab_size": None} | given
-        width = Shape(1, given["window"], given["negative"]).width
-        # At least 200 steps an epoch, where the corpus allows. On a CPU, the rows stay in cache.
-        most = 2**15 if on_gpu else 2**9 if given["vector_size"] <= 128 else 2**8
-        batch_size = min(max(tokens // 200, 8), most, 2**22 // width)
-        # Short runs gain from a higher rate. Long rows amplify each update, so they need less.
-        alpha = min(max(0.075 * (4e7 / (tokens * given["epochs"])) ** 0.15, 0.035), 0.1)
-        alpha *= (6 / max(norm, 6)) ** 2
-        chosen: dict[str, Any] = {
-            "sample": default_sample(tokens),
-            "alpha": float(f"{alpha:.2g}"),
-            "weight_decay": float(f"{0.015 * min(math.sqrt(2e7 / tokens), 1):.2g}"),
-            "batch_size": 1 << (batch_size.bit_length() - 1),
-        }
-        return cls(**(chosen | given))
+        """Fill in what was not `given`, to suit `tokens` and first rows of length `norm`."""
+        run = SimpleNamespace(tokens=tokens, on_gpu=on_gpu, norm=norm, **given)
+        for name, setting in SETTINGS.items():
+            if name not in given:
+                default = setting.default
+                setattr(run, name, default(run) if callable(default) else default)
+        return cls(**{name: getattr(run, name) for name in SETTINGS})
 
     @property
     def shape(self) -> Shape:
-        return Shape.checked(self.batch_size, self.window, self.negative)
+        return Shape(self.batch_size, self.window, _draws(self))
 
     def rates(self, progress: np.ndarray) -> np.ndarray:
         """The learning rate at each `progress` from 0 to 1."""
         return np.asarray(self.alpha * np.sqrt(1 - progress), np.float32)
 
     def differences(self, other: Self) -> list[str]:
-        theirs = dataclasses.asdict(other)
-        mine = dataclasses.asdict(self).items()
-        return [
-            f"{name}={value} (now {theirs[name]})" for name, value in mine if value != theirs[name]
-        ]
+        values = ((name, getattr(self, name), getattr(other, name)) for name in SETTINGS)
+        return [f"{name}={mine} (now {theirs})" for name, mine, theirs in values if mine != theirs]
+
+    def passed_on(self, given: dict[str, Any]) -> dict[str, Any]:
+        """`given` settings, with those that a run inherits from these where they are missing."""
+        names = [name for name, setting in SETTINGS.items() if setting.inherited]
+        if given.get("hierarchical", self.hierarchical) != self.hierarchical:
+            names.remove("negative")  # whose default follows the new choice
+        return {name: getattr(self, name) for name in names} | given
+
+
+SETTINGS: dict[str, Setting] = {f.name: f.metadata["setting"] for f in dataclasses.fields(Settings)}
+
+
+def checked(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The settings that `arguments` decide, with fixed defaults, each checked and made plain."""
+    for name in arguments.keys() - SETTINGS.keys():
+        hint = "".join(
+            f"; did you mean {c!r}?" for c in difflib.get_close_matches(name, SETTINGS, 1)
+        )
+        raise TypeError(f"train() got an unexpected keyword argument {name!r}{hint}")
+    return {
+        name: setting.check(name, value)
+        for name, setting in SETTINGS.items()
+        if (value := arguments.get(name, setting.argument)) is not None
+        or setting.argument is not None
+    }
+
+
+def check_negatives(given: dict[str, Any]) -> None:
+    if given.get("negative") == 0 and not given.get("hierarchical"):
+        raise ValueError("negative must be at least 1, unless hierarchical=True (--hierarchical)")
+
+
+def with_settings(function: Any, annotate: Callable[[Setting, Any], Any] = lambda _, t: t) -> None:
+    """Show each setting among the parameters of a `function` that takes `**settings`.
+
+    They follow its positional ones. `annotate(setting, type)` gives a parameter's annotation.
+    """
+    signature, keyword = inspect.signature(function), inspect.Parameter.KEYWORD_ONLY
+    parameters = [p for p in signature.parameters.values() if p.kind < keyword]
+    for field, setting in zip(dataclasses.fields(Settings), SETTINGS.values(), strict=True):
+        kind: Any = field.type
+        kind = annotate(setting, kind | None if setting.argument is None else kind)
+        parameters.append(
+            inspect.Parameter(field.name, keyword, default=setting.argument, annotation=kind)
+        )
+    parameters += [p for p in signature.parameters.values() if p.kind == keyword]
+    function.__signature__ = signature.replace(parameters=parameters)
+    function.__annotations__ |= {p.name: p.annotation for p in parameters}

@@ -7,40 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from cbowkit.backend.arrays import current_device, place_beside, wait_for
+from cbowkit.backend import backend_of, current_device, put_beside
 from cbowkit.engines.choice import Hardware
 from cbowkit.files import PathLike
-from cbowkit.files.writing import check_output
-from cbowkit.sampling.plan import Plan
-from cbowkit.start import Start
-from cbowkit.step import Weights
-from cbowkit.text.corpus import Corpus
+from cbowkit.model.weights import Weights
 from cbowkit.text.spelling import Normalization
 from cbowkit.text.tokenizers import Split
-from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.training.checkpoints import Checkpoints
-from cbowkit.training.loop import Loop, Position
-from cbowkit.training.model import Model, Report, load_model
-from cbowkit.training.origin import Origin
+from cbowkit.training.loop import Loop
+from cbowkit.training.model import Model
+from cbowkit.training.preparing import prepare
 from cbowkit.training.progress import progress_bar
-from cbowkit.training.settings import Settings, check_settings
+from cbowkit.training.settings import checked, with_settings
 from cbowkit.vectors.vectors import Vectors
 
 
 def train(
     source: Any,
     *,
-    vector_size: int | None = None,
-    window: int | None = None,
-    min_count: int = 5,
-    max_vocab_size: int | None = None,
-    negative: int | None = None,
-    sample: float | None = None,
-    epochs: int = 5,
-    seed: int = 1,
-    alpha: float | None = None,
-    weight_decay: float | None = None,
-    batch_size: int | None = None,
     workers: int | None = None,
     backend: str | ModuleType = "auto",
     engine: str = "auto",
@@ -54,14 +38,16 @@ def train(
     checkpoint: PathLike | None = None,
     checkpoint_every: float = 60,
     progress: bool | None = None,
+    **settings: Any,
 ) -> Model:
-    """Train CBOW with negative sampling.
+    """Train word2vec: CBOW with negative sampling, unless `skipgram` or `hierarchical` is set.
 
     `source` is a path, several paths, an iterable of token lists, an integer array or a `Corpus`.
     `tokenizer` ("whitespace"), `encoding` ("utf-8"), `normalize` ("NFC") and `pad_id` say how to
     read it; see `Corpus`.
 
-    `vector_size` is 100, and `window` and `negative` are 5, unless `start` has others. `sample`,
+    `vector_size` is 100, `window` and `negative` are 5 and `ns_exponent` is 0.75, unless `start`
+    has others. `hierarchical=True` uses no negatives, unless `negative` is given. `sample`,
     `alpha`, `weight_decay` and `batch_size` suit the corpus unless given, and `model.settings`
     records them.
 
@@ -77,19 +63,7 @@ def train(
     >>> model.vectors.keys, model.vectors.matrix.shape, len(model.losses)
     (['red', 'fox', 'hen'], (3, 8), 5)
     """
-    given = check_settings(
-        vector_size=vector_size,
-        window=window,
-        min_count=min_count,
-        max_vocab_size=max_vocab_size,
-        negative=negative,
-        sample=sample,
-        epochs=epochs,
-        seed=seed,
-        alpha=alpha,
-        weight_decay=weight_decay,
-        batch_size=batch_size,
-    )
+    given = checked(settings)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of (epoch, loss, vectors), got {callback!r}")
     hardware = Hardware.choose(source, backend, engine, workers, devices)
@@ -100,105 +74,38 @@ def train(
         "normalize": normalize,
         "pad_id": pad_id,
     }
-    blank, plan, first = _prepare(source, reading, given, start, hardware, checkpoints)
-    settings, position = blank.settings, blank.position
-
-    def placed(weights: Weights) -> Weights:
-        return Weights(*(place_beside(hardware.anchor, table) for table in weights))
-
-    if checkpoints.path is not None and len(position.losses) == settings.epochs:
-        model = load_model(checkpoints.path)  # whose vectors stand as they were written
-        matrix = place_beside(hardware.anchor, model.vectors.matrix)
-        model = replace(blank, weights=placed(model.weights))
-        model.vectors = Vectors.adopt(model.keys, matrix, model.spelling, model.inputs)
-        return model
+    blank, job, first = prepare(source, reading, given, start, hardware, checkpoints)
+    position, epochs = blank.position, blank.settings.epochs
     with (
         current_device(hardware.anchor),
-        progress_bar(progress, blank.report.tokens, settings.epochs, position) as show,
+        progress_bar(progress, blank.report.tokens, epochs, position) as show,
         checkpoints.holding_signals(),
     ):
-        loop = Loop(hardware.engine(plan, first, settings.weight_decay), plan, settings, position)
+        loop = Loop(hardware.engine(job, first), job, blank.settings, position)
         del first  # which may hold a table, or the checkpoint's file
 
         def snapshot() -> Model:
-            """The model so far. Its tables are the engine's, and last until it runs again."""
-            return replace(blank, weights=placed(loop.weights()), position=loop.position)
+            """The model so far. Its tables are the engine's, and last until it trains again."""
+            weights = Weights(*(put_beside(hardware.anchor, table) for table in loop.weights()))
+            return replace(blank, weights=weights, position=loop.position)
 
-        while len(position.losses) < settings.epochs:
+        done = len(position.losses) == epochs
+        while not done:
             for share in loop.epoch():
                 show(share)
                 checkpoints.poll(loop.engine, snapshot)
-            show(len(position.losses) / settings.epochs)
-            if callback is not None and loop.engine.anyone(_stops(callback, snapshot())):
-                break
-        checkpoints.save(loop.engine, snapshot)
+            show(len(position.losses) / epochs)
+            stopped = callback is not None and loop.engine.anyone(_stops(callback, snapshot()))
+            if done := stopped or len(position.losses) == epochs:
+                checkpoints.save(loop.engine, snapshot)
         return snapshot()
 
 
-def _prepare(
-    source: Any,
-    reading: dict[str, Any],
-    given: dict[str, Any],
-    start: Any,
-    hardware: Hardware,
-    checkpoints: Checkpoints,
-) -> tuple[Model, Plan, Start]:
-    """Read the corpus. Returns a model with empty tables, the plan, and the first weights."""
-    saved = checkpoints.open()
-    origin = None if start is None else Origin.open(start)
-    if origin:
-        given = origin.inherit(given)
-    corpus = _read(source, reading, hardware.workers, origin)
-    if checkpoints.path is not None:
-        check_output(checkpoints.path, corpus.inputs)
-
-    known = origin.keys_for(corpus) if origin else None
-    vocabulary = Vocabulary.select(corpus, given["min_count"], given.get("max_vocab_size"), known)
-    if saved:  # whose default may have been chosen for another kind of device
-        given.setdefault("batch_size", saved.settings.batch_size)
-    tokens, norm = int(vocabulary.counts.sum()), origin.norm if origin else 0
-    settings = Settings.complete(given, tokens, on_gpu=hardware.is_gpu, norm=norm)
-    fingerprint = ""
-    if checkpoints.path is not None:
-        fingerprint = corpus.fingerprint + (origin.fingerprint if origin else "")
-    if saved:
-        checkpoints.confirm(saved, fingerprint, settings)
-
-    counts = vocabulary.counts.copy()
-    if origin and origin.model:
-        counts[: len(origin.keys)] += origin.model.counts
-    dropped = vocabulary.dropped_tokens, vocabulary.dropped_words
-    blank = Model(
-        vocabulary.keys,
-        counts,
-        Weights(np.empty(0), np.empty(0)),
-        settings,
-        corpus.spelling,
-        Report(len(corpus), *dropped, corpus.tokenizer, fingerprint),
-        saved.position if saved else Position(),
-        corpus.inputs,
-    )
-    earlier = saved or origin
-    return (
-        blank,
-        Plan(corpus.stored, vocabulary, settings.shape, settings.sample, settings.seed),
-        Start(
-            len(counts), settings.vector_size, settings.seed, earlier.weights if earlier else None
-        ),
-    )
+with_settings(train)
 
 
 def _stops(callback: Callable[..., object], model: Model) -> bool:
-    wait_for(model.vectors.matrix)  # which reads tables that the engine will take back
+    matrix = model.vectors.matrix
+    backend_of(matrix).wait(matrix)  # which reads tables that the engine will take back
     answer = callback(len(model.losses), model.losses[-1], model.vectors)
     return isinstance(answer, bool | np.bool_) and bool(answer)
-
-
-def _read(source: Any, options: dict[str, Any], workers: int, origin: Origin | None) -> Corpus:
-    options = {name: value for name, value in options.items() if value is not None}
-    if isinstance(source, Corpus):
-        if options:
-            raise ValueError(f"a Corpus is already read; give {', '.join(options)} to Corpus(...)")
-        return source
-    read = origin.read if origin else Corpus
-    return read(source, workers=workers, **options)

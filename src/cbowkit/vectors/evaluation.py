@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cbowkit.backend.arrays import current_device, namespace_of, to_numpy, viewed
-from cbowkit.backend.checks import whole_number
-from cbowkit.backend.rows import rows_at
+from cbowkit.backend import current_device, namespace_of, rows_at, to_numpy, viewed
+from cbowkit.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.vectors import ranking
 from cbowkit.vectors.question_files import QuestionFile

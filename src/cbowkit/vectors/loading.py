@@ -8,11 +8,8 @@ from contextlib import closing
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
-
-from cbowkit.backend.arrays import place_beside
-from cbowkit.backend.checks import whole_number
-from cbowkit.backend.choice import anchor_for
+from cbowkit.backend import anchor_for, put_beside
+from cbowkit.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, is_archive
 from cbowkit.files.keys import PackedKeys, first_keys
@@ -54,8 +51,7 @@ def load_vectors(
     share them; that file must not be overwritten in place while they are in use.
     """
     limit = None if limit is None else whole_number("limit", limit)
-    # The array API's NumPy namespace takes 20 MB to import, and loading has no use for it.
-    anchor = np.empty(0) if backend == "numpy" else anchor_for(backend)
+    anchor = anchor_for(backend)
     if is_archive(path):
         with Archive(path, "model") as archive:
             packed = archive["keys"] if limit is None else first_keys(archive["keys"], limit)
@@ -63,7 +59,7 @@ def load_vectors(
                 archive.mapped("vectors")[:limit] if mmap else archive.first_rows("vectors", limit)
             )
         spelling = Spelling(**archive.info["spelling"])
-        return Vectors.adopt(PackedKeys([packed]), place_beside(anchor, matrix), spelling, [])
+        return Vectors.adopt(PackedKeys([packed]), put_beside(anchor, matrix), spelling, [])
     if mmap:
         if str(path) != "-":
             Path(path).expanduser().stat()
@@ -80,7 +76,7 @@ def load_vectors(
             f"{path} has {len(repeats)} repeated keys, such as {repeats[0]!r}; the first is kept",
             stacklevel=2,
         )
-    return Vectors.adopt(found.keys, place_beside(anchor, found.matrix), Spelling(), [])
+    return Vectors.adopt(found.keys, put_beside(anchor, found.matrix), Spelling(), [])
 
 
 def _check(path: PathLike, found: Gathered, claimed: int | None, limit: int | None) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cbowkit.backend.arrow import from_numpy, lines_of
-from cbowkit.backend.cores import in_parallel
 from cbowkit.files import PathLike
+from cbowkit.host.arrow import from_numpy, lines_of
+from cbowkit.host.cores import in_parallel
 from cbowkit.vectors.gathering import MAX_RECORD, Part
 
 _SPACES = re.compile(r"[ \t\v\f]+")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cbowkit.backend.arrays import to_numpy
-from cbowkit.backend.checks import whole_number
+from cbowkit.backend import to_numpy
+from cbowkit.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.files.writing import replacing
 from cbowkit.text.display import visible

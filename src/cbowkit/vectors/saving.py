@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xopen import xopen
 
-from cbowkit.backend.arrow import from_numpy, lines_of
-from cbowkit.backend.cores import in_parallel
 from cbowkit.files import PathLike
 from cbowkit.files.archive import is_for_archive
 from cbowkit.files.unpacking import compression_named
 from cbowkit.files.writing import check_output, check_output_folder, replacing_in_folder, writing
+from cbowkit.host.arrow import from_numpy, lines_of
+from cbowkit.host.cores import in_parallel
 from cbowkit.text.spelling import Key
 
 FORMATS = ("text", "binary", "glove", "projector")

@@ -10,20 +10,20 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from cbowkit.backend.arrays import (
+from cbowkit.backend import (
     Array,
     as_array,
+    backend_of,
     is_array,
-    is_jax,
+    matmul,
     namespace_of,
     on_device_of,
-    place_beside,
+    put_beside,
+    rows_at,
     to_numpy,
     viewed,
 )
-from cbowkit.backend.checks import whole_number
-from cbowkit.backend.operations import matmul
-from cbowkit.backend.rows import rows_at
+from cbowkit.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.files.keys import PackedKeys
 from cbowkit.text.spelling import Key, Spelling
@@ -83,8 +83,7 @@ class Vectors:
         return self
 
     def _hold(self, matrix: Array) -> None:
-        if isinstance(matrix, np.ndarray):
-            matrix.flags.writeable = False
+        matrix = backend_of(matrix).protected(matrix)
         self._matrix, self._viewed, self._inverse = matrix, viewed(matrix), None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,8 +92,7 @@ class Vectors:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         # A copied array is writable again, and joblib hands over large ones as np.memmap.
-        matrix = self._matrix
-        self._hold(np.asarray(matrix) if isinstance(matrix, np.ndarray) else matrix)
+        self._hold(self._matrix)
 
     @functools.cached_property
     def _keys(self) -> list[Key]:
@@ -180,7 +178,7 @@ class Vectors:
         """The matrix to search, and one over the length of each row."""
         matrix = self._viewed
         # A CuPy array cannot be made read-only, and its norms take microseconds.
-        if self._inverse is None or not (type(matrix) is np.ndarray or is_jax(matrix)):
+        if self._inverse is None or not backend_of(matrix).can_freeze:
             self._inverse = ranking.inverse_norms(matrix)
         return matrix, self._inverse
 
@@ -299,7 +297,7 @@ class Vectors:
         """The mean of the known keys' vectors, each at unit length unless `normalize` is false."""
         rows = self._known(keys)[1]
         total = namespace_of(rows).sum(ranking.unit(rows) if normalize else rows, axis=0)
-        return place_beside(self._matrix, total / rows.shape[0])
+        return put_beside(self._matrix, total / rows.shape[0])
 
     @_beside_matrix
     def doesnt_match(self, keys: Iterable[Key]) -> Key:
@@ -336,7 +334,7 @@ def _first(matrix: Array, inverse: Array, restrict_vocab: int | None) -> tuple[A
 def _query(matrix: Array, values: Array, ndim: int) -> Array:
     """One or more query vectors, checked and placed beside the matrix."""
     xp, size = namespace_of(matrix), matrix.shape[1]
-    values = xp.astype(place_beside(matrix, values), xp.float32)
+    values = xp.astype(put_beside(matrix, values), xp.float32)
     if values.ndim != ndim or values.shape[-1] != size or not xp.all(xp.isfinite(values)):
         raise ValueError(f"a query vector must have {size} finite values, got shape {values.shape}")
     return values

@@ -1,4 +1,5 @@
-"""The memory that the kernel works in. Every size that it relies on is set here."""
+"""The memory that the kernel works in. Scores are (1 + K, targets): the first row of each output
+bag, and then its K negatives."""
 
 import math
 from collections.abc import Callable
@@ -6,104 +7,67 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbowkit.backend.memory import aligned_zeros
-from cbowkit.engines.cpu.machine import LANES, MAX_VECTORS
-from cbowkit.sampling.plan import Shape
+from cbowkit.engines.cpu.machine import LANES, PARTS
+from cbowkit.engines.cpu.sizes import FAR_AHEAD, Sizes
+from cbowkit.host.pages import aligned_zeros
 
-AHEAD = 8  # entries between a prefetch and its update
-RUN = 5  # negatives that an unrolled loop takes at once, where their number is a multiple
 _GAP = 2**14  # numbers
 
 
-class Sizes(NamedTuple):
-    """A tile's places are its targets and a window on both sides. A tile has an entry for each
-    row that it touches: its places, then its targets, then its negatives."""
-
-    lanes: tuple[int, ...]  # as long as a group's part of a row has vectors
-    run: tuple[int, ...]  # as long as `RUN`, or 1
-    groups: int  # of columns
-    threads: int
-    vocab_size: int
-    window: int
-    negative: int
-    tile: int
-    targets: int  # in a tile, padded to `LANES`
-    sets: int  # of negatives, in a tile
-    places: int  # in a tile
-    negatives: int  # in a tile, set by set
-    entries: int  # in a tile
-    scores: int  # in a tile: each target's with itself, then with its first negative, and so on
-    tiles: int  # in a batch
-    ring: int  # a power of two, less one: the mask for `Scratch.running`
-
-
 class Drawn(NamedTuple):
-    """Batches that are drawn ahead, one to each first index. None of it depends on the weights."""
+    """Batches that are drawn ahead, one to each slot. None of it depends on the weights."""
 
-    rows: np.ndarray  # each entry's row; output rows follow input rows
+    rows: np.ndarray  # each entry's row of the table: tile by tile, and then all the extras
     rates: np.ndarray  # each entry's damped learning rate
-    keeps: np.ndarray  # what weight decay leaves of a row, at its first entry; 1 at the others
+    keeps: np.ndarray  # what decay leaves of a row, at its first entry; 1 at the others
     left: np.ndarray  # each target's number of context words before it
     right: np.ndarray
-    signs: np.ndarray  # each score's sign, as in `step.Terms`
+    signs: np.ndarray  # each score's weight, negated for label 0
 
 
 class Columns(NamedTuple):
-    """What each group of columns has to itself, one group to each first index."""
+    """What each group of columns has to itself, for each tile."""
 
-    table: np.ndarray  # `Tables.split`
-    sources: np.ndarray  # for each tile, the error of each place and each target's hidden vector
-    partial: np.ndarray  # for odd and even batches, in fixed point: the scores, then each |hidden|²
-    gains: np.ndarray  # each score's slope, scaled as `step.NORM_CAP` scales its hidden vector
+    hidden: np.ndarray  # each target's h
+    errors: np.ndarray  # each place's -dh
+    partial: np.ndarray  # for odd and even batches, in fixed point: the scores, then each |h|²
+    gains: np.ndarray  # each score's slope, capped as `step.NORM_CAP` says
 
 
 class Scratch(NamedTuple):
     """One thread's own."""
 
-    firsts: np.ndarray  # for each row of the table, a mark of its first entry in the batch
+    marks: np.ndarray  # for each row of the table, a mark of its first entry in the batch
     first: np.ndarray  # for each entry, the first entry that has its row
-    counts: np.ndarray  # each entry's hits
-    hits: np.ndarray  # each row's hits, at its first entry
-    fades: np.ndarray  # the same, counting only hits as a target
+    hits: np.ndarray  # each entry's hits
+    row_hits: np.ndarray  # each row's hits, at its first entry
+    fades: np.ndarray  # the same, counting only hits as the first row of a bag
     radius: np.ndarray  # of each target of a tile
     inverses: np.ndarray  # one over each size that a context can have
     running: np.ndarray  # a ring of rows, longer than a window
-    products: np.ndarray  # 16 integers for each sum that 16 targets have in `partial`
-    sums: np.ndarray
-    slopes: np.ndarray
+    products: np.ndarray  # `PARTS` integers for each sum that a tile has in `partial`
+    sums: np.ndarray  # of the groups' `partial`
+    slopes: np.ndarray  # -dscore
+    scales: np.ndarray  # what `step.NORM_CAP` leaves of each target's h
 
 
-def _groups(vectors: int, workers: int) -> int:
-    """Into how many groups a row of so many vectors is best cut."""
+class Extras(NamedTuple):
+    """The same for a batch's extras, where a model has any. Each tile's begin at a whole vector."""
 
-    def cost(groups: int) -> int:  # a group's bookkeeping costs about as much as two vectors
-        return math.ceil(groups / workers) * (math.ceil(vectors / groups) + 2)
+    paths: np.ndarray  # the Huffman tree; of no width if there is none
+    bounds: np.ndarray  # for each slot and tile, where each target's extras begin, and their end
+    signs: np.ndarray  # for each slot
+    partial: np.ndarray  # for odd and even batches, and each group
+    gains: np.ndarray  # for each group; these include the rate
+    sums: np.ndarray  # a thread's own
+    slopes: np.ndarray  # a thread's own
 
-    return min(range(math.ceil(vectors / MAX_VECTORS), vectors + 1), key=cost)
 
-
-def choose_sizes(shape: Shape, vocab_size: int, vector_size: int, workers: int) -> Sizes:
-    targets, vectors = max(shape.tile, LANES), math.ceil(vector_size / LANES)
-    places, negatives = targets + 2 * shape.window, shape.sets * shape.negative
-    groups = _groups(vectors, workers)
-    return Sizes(
-        lanes=(0,) * math.ceil(vectors / groups),
-        run=(0,) * (1 if shape.negative % RUN else RUN),
-        groups=groups,
-        threads=min(groups, workers),
-        vocab_size=vocab_size,
-        window=shape.window,
-        negative=shape.negative,
-        tile=shape.tile,
-        targets=targets,
-        sets=shape.sets,
-        places=places,
-        negatives=negatives,
-        entries=places + targets + negatives,
-        scores=targets * (1 + shape.negative),
-        tiles=shape.batch_size // shape.tile,
-        ring=(1 << (2 * shape.window + 1).bit_length()) - 1,
-    )
+class Buffers(NamedTuple):
+    drawn: Drawn
+    columns: Columns
+    scratch: list[Scratch]  # for each thread
+    extras: list[Extras | None]  # for each thread
 
 
 def _zeros(dtype: type, *shape: int) -> np.ndarray:
@@ -124,48 +88,64 @@ def size_in_bytes(n: Sizes) -> int:
         sizes.append(np.dtype(dtype).itemsize * math.prod(shape))
         return np.empty(0)
 
-    allocate(n, count)
+    allocate(n, None, count)
     return sum(sizes)
 
 
 def allocate(
-    n: Sizes, zeros: Callable[..., np.ndarray] = _zeros
-) -> tuple[Drawn, Columns, list[Scratch]]:
-    width, targets, entries = len(n.lanes) * LANES, n.tiles * n.targets, n.tiles * n.entries
-    slots = n.threads * max(2**14 // targets, 1)
+    n: Sizes, paths: np.ndarray | None, zeros: Callable[..., np.ndarray] = _zeros
+) -> Buffers:
+    width, scores = len(n.lanes) * LANES, 1 + n.negative
+    targets, fixed, extras = n.tiles * n.targets, n.tiles * n.entries, n.tiles * n.extras
+    slots = n.threads * max(2**14 // (targets + extras // 8), 1)
+    sign = np.int16 if n.skipgram else np.int8
     drawn = Drawn(
-        rows=zeros(np.uint32, slots, entries + AHEAD),
-        rates=zeros(np.float32, slots, entries),
-        keeps=zeros(np.float32, slots, entries),
-        left=zeros(np.uint16, slots, targets),
-        right=zeros(np.uint16, slots, targets),
-        signs=zeros(np.int8, slots, n.tiles * n.scores),
+        rows=zeros(np.uint32, slots, fixed + extras + FAR_AHEAD),
+        rates=zeros(np.float32, slots, fixed + extras),
+        keeps=zeros(np.float32, slots, fixed),
+        left=zeros(np.uint16, slots, n.tiles, n.targets),
+        right=zeros(np.uint16, slots, n.tiles, n.targets),
+        signs=zeros(sign, slots, n.tiles, scores, n.targets),
     )
 
-    def tiled(dtype: type, size: int, *copies: int) -> np.ndarray:
+    def tiled(dtype: type, *shape: int, copies: tuple[int, ...] = ()) -> np.ndarray:
         # Spare tiles keep a core's prefetcher from running on into the next group.
-        return zeros(dtype, *copies, n.groups, n.tiles + math.ceil(_GAP / size), size)
+        return zeros(dtype, *copies, n.groups, n.tiles + math.ceil(_GAP / math.prod(shape)), *shape)
 
     columns = Columns(
-        table=np.empty(0),
-        sources=tiled(np.float32, (n.places + n.targets) * width),
-        partial=tiled(np.int32, n.scores + n.targets, 2),
-        gains=tiled(np.float32, n.scores),
+        hidden=tiled(np.float32, n.targets * width),
+        errors=tiled(np.float32, n.places * width),
+        partial=tiled(np.int32, scores + 1, n.targets, copies=(2,)),
+        gains=tiled(np.float32, scores, n.targets),
     )
     scratch = [
         Scratch(
-            firsts=zeros(np.int32, 2 * n.vocab_size),
-            first=zeros(np.uint32, entries),
-            counts=zeros(np.int32, entries),
-            hits=zeros(np.int32, entries),
-            fades=zeros(np.int32, entries),
+            marks=zeros(np.int32, n.sections * n.vocab_size),
+            first=zeros(np.uint32, fixed + extras),
+            hits=zeros(np.int32, fixed + extras),
+            row_hits=zeros(np.int32, fixed + extras),
+            fades=zeros(np.int32, fixed),
             radius=zeros(np.int32, n.targets),
             inverses=1 / np.arange(2 * n.window + 1, dtype=np.float32).clip(1),
             running=zeros(np.float32, (n.ring + 1) * width),
-            products=zeros(np.int32, (n.negative + 2) * LANES * LANES),
-            sums=zeros(np.int32, n.scores + n.targets),
-            slopes=zeros(np.float32, n.scores),
+            products=zeros(np.int32, (scores + 1) * n.targets * PARTS),
+            sums=zeros(np.int32, scores + 1, n.targets),
+            slopes=zeros(np.float32, scores, n.targets),
+            scales=zeros(np.float32, n.targets),
         )
         for _ in range(n.threads)
     ]
-    return drawn, columns, scratch
+    if paths is None and not extras:
+        return Buffers(drawn, columns, scratch, [None] * n.threads)
+    # Always read-only, since Numba would compile anew for an array that is not.
+    tree = np.empty((n.vocab_size, 0), np.int32) if paths is None else paths.view()
+    tree.flags.writeable = False
+    shared = (
+        tree,
+        zeros(np.uint32, slots, n.tiles, n.targets + 1),
+        zeros(sign, slots, extras + 1),
+        zeros(np.int32, 2, n.groups, extras + _GAP),
+        zeros(np.float32, n.groups, extras + _GAP),
+    )
+    own = [(zeros(np.int32, n.extras + 1), zeros(np.float32, n.extras + 1)) for _ in scratch]
+    return Buffers(drawn, columns, scratch, [Extras(*shared, *arrays) for arrays in own])

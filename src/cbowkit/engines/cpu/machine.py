@@ -21,6 +21,7 @@ from cbowkit.engines.cpu.compiling import inner
 
 LANES = 16
 MAX_VECTORS = 8
+PARTS = LANES // 2
 _F32, _I32, _I64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _FLOATS, _INTS = ir.VectorType(_F32, LANES), ir.VectorType(_I32, LANES)
 
@@ -80,10 +81,12 @@ def _pick(builder: Any, lanes: Any, first: Any, second: Any = None) -> Any:
     return builder.shuffle_vector(first, first if second is None else second, mask)
 
 
-def _vectors(builder: Any, memory: _Memory, index: Any, count: int) -> list[Any]:
+def _vectors(
+    builder: Any, memory: _Memory, index: Any, count: int, lanes: int = LANES
+) -> list[Any]:
     """Pointers to `count` vectors, from element `index` on."""
-    first = memory.at(builder, index, count * LANES)
-    first = builder.bitcast(first, ir.VectorType(first.type.pointee, LANES).as_pointer())
+    first = memory.at(builder, index, count * lanes)
+    first = builder.bitcast(first, ir.VectorType(first.type.pointee, lanes).as_pointer())
     return [builder.gep(first, [_I64(i)]) for i in range(count)]
 
 
@@ -183,28 +186,44 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def store_whole_parts(_: Any, array: Any, index: Any, row: Any) -> Any:
-    """Cut a row's floats to int32, and store 16 partial sums of them as item `index`."""
+    """Cut a row's floats to int32, and store `PARTS` partial sums of them as item `index`."""
 
     def emit(builder: Any, data: Any, index: Any, value: Any) -> None:
         parts = _each(builder, lambda vector: builder.fptosi(vector, _INTS), value)
-        builder.store(functools.reduce(builder.add, parts), *_item(builder, data, index), align=4)
+        total = functools.reduce(builder.add, parts)
+        halves = (_pick(builder, range(half, half + PARTS), total) for half in (0, PARTS))
+        builder.store(builder.add(*halves), *_parts(builder, data, index, 1), align=4)
 
     return _emit(types.void, [array, types.intp, row], emit)
 
 
+def _parts(builder: Any, memory: _Memory, index: Any, count: int) -> list[Any]:
+    """Pointers to `count` items of `PARTS` integers, from item `index` on."""
+    return _vectors(builder, memory, builder.mul(index, _I64(PARTS)), count, PARTS)
+
+
+# A transposition in three rounds. Only the last crosses the halves of a register, which is slower.
+_ROUNDS = (
+    ((0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)),
+    ((0, 1, 8, 9, 4, 5, 12, 13), (2, 3, 10, 11, 6, 7, 14, 15)),
+    ((0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15)),
+)
+
+
 @intrinsic
 def sum_items(_: Any, items: Any, first: Any, sums: Any, at: Any) -> Any:
-    """Write the sums of 16 items of 16 int32 each, from item `first`, to `sums[at : at + 16]`."""
+    """Write the sums of 16 items of `PARTS` integers, from item `first`, to `sums[at:]`."""
 
     def emit(builder: Any, items: Any, first: Any, sums: Any, at: Any) -> None:
-        places = [_item(builder, items, builder.add(first, _I64(i)))[0] for i in range(LANES)]
-        level = [builder.load(place, align=4) for place in places]
-        while len(level) > 1:
+        level = [builder.load(item, align=4) for item in _parts(builder, items, first, LANES)]
+        for picks in _ROUNDS:
             level = [
-                builder.add(*(_pick(builder, range(odd, 2 * LANES, 2), a, b) for odd in (0, 1)))
+                builder.add(*(_pick(builder, lanes, a, b) for lanes in picks))
                 for a, b in zip(level[::2], level[1::2], strict=True)
             ]
-        builder.store(level[0], *_vectors(builder, sums, at, 1), align=4)
+        builder.store(
+            _pick(builder, range(LANES), *level), *_vectors(builder, sums, at, 1), align=4
+        )
 
     return _emit(types.void, [items, types.intp, sums, types.intp], emit)
 

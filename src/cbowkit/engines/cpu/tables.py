@@ -5,76 +5,72 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from cbowkit.backend.pages import Pages
-from cbowkit.start import Start
-from cbowkit.step import Weights
+from cbowkit.host.pages import Pages
+from cbowkit.model.weights import FirstWeights, Weights
 
-_BLOCK = 2**17  # floats that move at once
+_BLOCK = 2**17  # floats that a thread moves at once
+_BLOCKS = 32  # that are moved before their old memory is given back
 
 
 class Tables:
     """Both tables, either split into groups of columns or joined, and never in memory twice."""
 
-    def __init__(self, start: Start, groups: int, width: int, pool: Executor) -> None:
-        self._shape, self._pool = (start.vocab_size, start.vector_size), pool
-        self._groups, self._width = groups, width
-        self._joined: list[Pages] = []
+    def __init__(self, first: FirstWeights, groups: int, width: int, pool: Executor) -> None:
+        self._shape = len(first.sections), first.vocab_size, first.vector_size
+        self._groups, self._width, self._pool = groups, width, pool
+        self._joined: list[Pages] = []  # the input table and the output table
         self._split = self._new_split()
-
-        def fill(table: int, top: int, bottom: int) -> None:
-            rows = start.rows(table, top, bottom)
-            if rows is not None:
-                self._write(table, top, rows)
-
-        self._in_blocks(fill)
+        self._in_blocks(lambda s, top, end: self._write(s, top, first.rows(s, top, end)))
 
     def split(self) -> np.ndarray:
-        """(groups, rows x width): each group's part of the input rows, then of the output rows.
-
-        The arrays that `joined` gave are emptied.
-        """
+        """(groups, cells): each group's columns of every row. Empties what `joined` gave."""
         if self._joined:
             self._split = self._new_split()
 
-            def move(table: int, top: int, bottom: int) -> None:
-                self._write(table, top, self._joined[table].array[top:bottom])
+            def release(section: int, end: int) -> None:
+                self._joined[min(section, 1)].release(self._rows(section)[:end])
 
             self._in_blocks(
-                move, lambda t, rows: self._joined[t].release(self._joined[t].array[:rows])
+                lambda s, top, end: self._write(s, top, self._rows(s)[top:end]), release
             )
             self._joined = []
         return self._split.array.reshape(self._groups, -1)
 
     def joined(self) -> Weights:
+        sections, size, vector_size = self._shape
         if not self._joined:
-            self._joined = [Pages(self._shape) for _ in Weights._fields]
+            self._joined = [Pages((count, size, vector_size)) for count in (1, sections - 1)]
 
-            def move(table: int, top: int, bottom: int) -> None:
-                rows = self._joined[table].array[top:bottom]
-                for columns, part in self._parts(table, top, rows):
+            def move(section: int, top: int, end: int) -> None:
+                for columns, part in self._parts(section, top, self._rows(section)[top:end]):
                     columns[...] = part
 
-            def release(table: int, rows: int) -> None:
+            def release(section: int, end: int) -> None:
                 for group in self._split.array:
-                    self._split.release(group[table, :rows])
+                    self._split.release(group[section, :end])
 
             self._in_blocks(move, release)
             del self._split
-        return Weights(*(pages.array for pages in self._joined))
+        return Weights(*(table.array.reshape(-1, vector_size) for table in self._joined))
+
+    def _rows(self, section: int) -> np.ndarray:
+        """A section of the joined tables."""
+        inputs, outputs = (table.array for table in self._joined)
+        return np.asarray(outputs[section - 1] if section else inputs[0])
 
     def _new_split(self) -> Pages:
-        return Pages((self._groups, 2, self._shape[0], self._width))
+        return Pages((self._groups, *self._shape[:2], self._width))
 
-    def _parts(self, table: int, top: int, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _parts(self, section: int, top: int, rows: np.ndarray) -> list[tuple[np.ndarray, ...]]:
         """Each group's columns of `rows`, beside the same cells of the split table."""
         columns = (rows[:, g * self._width : (g + 1) * self._width] for g in range(self._groups))
         return [
-            (some, group[table, top : top + len(rows), : some.shape[1]])
+            (some, group[section, top : top + len(rows), : some.shape[1]])
             for some, group in zip(columns, self._split.array, strict=True)
         ]
 
-    def _write(self, table: int, top: int, rows: np.ndarray) -> None:
-        for columns, part in self._parts(table, top, rows):
+    def _write(self, section: int, top: int, rows: np.ndarray) -> None:
+        for columns, part in self._parts(section, top, rows):
             part[...] = columns
 
     def _in_blocks(
@@ -82,11 +78,12 @@ class Tables:
         move: Callable[[int, int, int], None],
         release: Callable[[int, int], None] = lambda *_: None,
     ) -> None:
-        """Call `move(table, top, bottom)` over all rows, and `release(table, rows)` behind it."""
-        size, height = self._shape[0], max(_BLOCK // self._shape[1], 1)
-        for table in range(2):
-            for first in range(0, size, 32 * height):
-                last = min(first + 32 * height, size)
-                tops = range(first, last, height)
-                list(self._pool.map(move, [table] * len(tops), tops, [*tops[1:], last]))
-                release(table, last)
+        """Call `move(section, top, end)` over all rows, and `release(section, end)` behind it."""
+        sections, size, vector_size = self._shape
+        height = max(_BLOCK // vector_size, 1)
+        for section in range(sections):
+            for top in range(0, size, _BLOCKS * height):
+                end = min(top + _BLOCKS * height, size)
+                tops = range(top, end, height)
+                list(self._pool.map(move, [section] * len(tops), tops, [*tops[1:], end]))
+                release(section, end)

@@ -1,0 +1,30 @@
+from . import functional as functional
+from .backend import BackendError as BackendError
+from .backend import get_backend as get_backend
+from .backend import to_numpy as to_numpy
+from .book.counting import create_co_matrix as create_co_matrix
+from .book.counting import ppmi as ppmi
+from .book.matmul import MatMul as MatMul
+from .book.one_hot import OneHot as OneHot
+from .book.optimizers import SGD as SGD
+from .book.optimizers import Adam as Adam
+from .book.preprocessing import convert_one_hot as convert_one_hot
+from .book.preprocessing import create_contexts_target as create_contexts_target
+from .book.simple_cbow import SimpleCBOW as SimpleCBOW
+from .book.softmax import SoftmaxWithLoss as SoftmaxWithLoss
+from .sampling.batching import batches as batches
+from .sampling.stream import Batch as Batch
+from .text.corpus import Corpus as Corpus
+from .text.sample import sample_path as sample_path
+from .text.sentence import preprocess as preprocess
+from .training.model import Model as Model
+from .training.model import load_model as load_model
+from .training.train import train as train
+from .vectors.evaluation import evaluate_analogies as evaluate_analogies
+from .vectors.evaluation import evaluate_pairs as evaluate_pairs
+from .vectors.loading import load_vectors as load_vectors
+from .vectors.plots import plot_loss as plot_loss
+from .vectors.plots import plot_words as plot_words
+from .vectors.vectors import Vectors as Vectors
+
+__version__: str

@@ -1,0 +1,202 @@
+"""What cbowkit asks of an array library, answered with the array API standard alone.
+
+Each library's file overrides what it can do faster, or must do otherwise.
+"""
+
+import weakref
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeAlias
+
+import array_api_compat as compat
+import numpy as np
+
+from cbowkit.host import allowance
+
+Array: TypeAlias = Any
+Namespace: TypeAlias = Any
+Function: TypeAlias = Callable[..., Any]
+_protected: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
+
+
+class Backend:
+    engine = "plain"  # which array engine trains on its devices
+    in_place = True  # whether an array can be written to
+    can_freeze = False  # whether `protected` makes every write fail
+
+    def __init__(self, xp: Namespace) -> None:
+        self.xp = xp
+
+    # Where arrays live.
+
+    def device(self, x: Array) -> Any:
+        """The `device=` for a new array that will be combined with `x`."""
+        return compat.device(x)
+
+    def is_on_cpu(self, x: Array) -> bool:
+        return True
+
+    def capacity(self, x: Array) -> int:
+        """Bytes that new arrays can take on the device of `x`."""
+        return allowance.free_memory()
+
+    def current(self, x: Array) -> AbstractContextManager[Any]:
+        """A context in which operations run on the device of `x`."""
+        return nullcontext()
+
+    def put(self, x: Array, values: Array) -> Array:
+        """`values`, from NumPy or from this library, on the device of `x`."""
+        return self.xp.asarray(values, device=compat.device(x))
+
+    def to_numpy(self, x: Array) -> np.ndarray:
+        return np.from_dlpack(x, device="cpu")
+
+    def viewed(self, x: Array) -> Array:
+        """`x`, or a NumPy view of it where small operations are faster that way."""
+        return x
+
+    def wait(self, x: Array) -> None:
+        """Return once computing `x` no longer reads any of the host's memory."""
+
+    def protected(self, x: Array) -> Array:
+        """`x`, marked so that `writable` copies it."""
+        _protected[id(x)] = x
+        return x
+
+    def writable(self, x: Array) -> Array:
+        return self.xp.asarray(x, copy=True) if _protected.get(id(x)) is x else x
+
+    # Compiling.
+
+    def is_traced(self, x: Array) -> bool:
+        """Whether `x` stands for an array inside a transform, and so has no value to read."""
+        return False
+
+    def is_staging(self) -> bool:
+        """Whether operations are being recorded, to be replayed without their side effects."""
+        return False
+
+    def compiled(self, function: Function, static: tuple[str, ...], donate: tuple[str, ...]) -> Any:
+        return function
+
+    def fused(self, function: Function) -> Function:
+        """The elementwise `function(xp, *arrays)` as a function of the arrays."""
+        return lambda *arrays: function(self.xp, *arrays)
+
+    def scan(self, body: Function, carry: Any, *stacks: Array) -> tuple[Any, Array]:
+        """Call `carry, y = body(carry, *rows)` along the first axis of `stacks`; stack the ys."""
+        # Not `stack`, for which CuPy would send a table from the host, and so break a CUDA graph.
+        count, ys = stacks[0].shape[0], None
+        for i in range(count):
+            carry, y = body(carry, *(stack[i, ...] for stack in stacks))
+            if ys is None:
+                ys = self.xp.empty((count, *y.shape), dtype=y.dtype, device=self.device(y))
+            ys[i, ...] = y
+        return carry, ys
+
+    def after(self, table: Array, values: Array) -> Array:
+        """(B, D) `values`, which a compiler must not use before `table` is computed."""
+        return values
+
+    def block_size(self, x: Array, on_cpu: int, on_gpu: int) -> int:
+        """How much of a long computation to do at once, so that its temporaries stay small."""
+        return on_cpu if self.is_on_cpu(x) else on_gpu
+
+    # Whole arrays.
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        """`a @ b` in full precision."""
+        return a @ b
+
+    def squared_lengths(self, vectors: Array) -> Array:
+        """(..., 1), for (..., D)."""
+        return self.xp.vecdot(vectors, vectors)[..., None]
+
+    def neighbours(self, sequence: Array, window: int) -> Array:
+        """(..., N) to (..., N - 2w, 2w): the w items before each inner one, then the w after it."""
+        shape = (*sequence.shape[:-1], max(sequence.shape[-1] - 2 * window, 0), 2 * window)
+        if 0 in shape:
+            return self.xp.empty(shape, dtype=sequence.dtype, device=self.device(sequence))
+        return self._neighbours(sequence, window, shape)
+
+    def _neighbours(self, sequence: Array, window: int, shape: tuple[int, ...]) -> Array:
+        offsets = [j for j in range(2 * window + 1) if j != window]
+        return self.xp.stack([sequence[..., j : j + shape[-2]] for j in offsets], axis=-1)
+
+    def true_positions(self, mask: Array) -> Array:
+        """The int32 positions where 1-D `mask` is true, padded with 0 to the length of `mask`."""
+        xp = self.xp
+        found = xp.nonzero(mask)[0]
+        positions = xp.zeros(mask.shape, dtype=xp.int32, device=self.device(mask))
+        positions[: found.shape[0]] = xp.astype(found, xp.int32)
+        return positions
+
+    def widened(self, ids: Array) -> Array:
+        """`ids` in a signed type that holds any row number, where a bad id stays bad."""
+        xp = self.xp
+        return xp.astype(ids, xp.int64 if xp.iinfo(ids.dtype).bits == 64 else xp.int32, copy=False)
+
+    def one_hot(self, ids: Array, width: int, dtype: Any) -> Array:
+        """Rows of zeros with a one in column `ids`, of shape `ids.shape + (width,)`."""
+        columns = self.xp.arange(width, dtype=self.xp.int32, device=self.device(ids))
+        return self.xp.astype(self.widened(ids)[..., None] == columns, dtype)
+
+    def _marked(self, zeros: Array, ids: Array, width: int) -> Array:
+        """`one_hot` by writing into flat `zeros`, for libraries that take an array as an index."""
+        cells = self.xp.arange(0, zeros.shape[0], width, dtype=self.xp.int64)
+        cells += self.xp.astype(self.xp.reshape(ids, (-1,)), self.xp.int64, copy=False)
+        zeros[cells] = 1
+        return self.xp.reshape(zeros, (*ids.shape, width))
+
+    # Rows of a (V, D) table. `ids` and `weights` are (B, N), and `vectors` (B, D). The ids must
+    # have been checked; under `jax.jit`, where they cannot be, a bad one writes nothing.
+
+    def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
+        """`table[ids]`, for `ids` of any shape. Under `jit` a bad id reads `fill`, or else NaN."""
+        rows = self.xp.take(table, self.xp.reshape(ids, (-1,)), axis=0)
+        return self.xp.reshape(rows, (*ids.shape, *table.shape[1:]))
+
+    def add_rows(self, table: Array, ids: Array, values: Array) -> Array:
+        """`table[ids] += values` for 1-D `ids`, counting repeats. In place where possible."""
+        # The standard has no scatter, so this is the product that defines it.
+        marks = self.one_hot(ids, table.shape[0], table.dtype)
+        table += self.xp.tensordot(marks, values, axes=((0,), (0,)))
+        return table
+
+    def weighted_sum(self, table: Array, ids: Array, weights: Array) -> Array:
+        """(B, D): each example's rows times its weights, summed."""
+        return self.xp.sum(self.take_rows(table, ids) * weights[..., None], axis=1)
+
+    def dot_rows(self, table: Array, ids: Array, vectors: Array) -> Array:
+        """(B, N): the dot products of each example's vector with its rows."""
+        return self.xp.sum(self.take_rows(table, ids) * vectors[:, None, :], axis=2)
+
+    def scatter_add(
+        self, table: Array, ids: Array, weights: Array, vectors: Array, extra: Array = None
+    ) -> Array:
+        """Add each example's vector, times its weights, to its rows, and its (B, D) `extra` to
+        the first of them. In place where possible."""
+        xp = self.xp
+        values, used = weights[..., None] * vectors[:, None, :], weights != 0
+        if extra is not None:
+            first = xp.arange(ids.shape[1], device=self.device(ids)) == 0
+            values, used = (
+                xp.where(first[:, None], values + extra[:, None, :], values),
+                used | first,
+            )
+        ids = xp.reshape(self._only(ids, used), (-1,))
+        return self.add_rows(table, ids, xp.reshape(values, (-1, table.shape[1])))
+
+    def count_hits(self, ids: Array, hits: Array, size: int) -> Array:
+        """(B, N): for each of `ids`, the total of `hits` over all that name its row of `size`."""
+        xp = self.xp
+        used, flat = xp.reshape(self._only(ids, hits != 0), (-1,)), xp.reshape(hits, (-1,))
+        return self.take_rows(self.add_rows(self._counters(ids, hits, size), used, flat), ids)
+
+    def _counters(self, ids: Array, hits: Array, size: int) -> Array:
+        """`size` counters, of which at least those of `ids` are zero."""
+        return self.xp.zeros(size, dtype=hits.dtype, device=self.device(hits))
+
+    def _only(self, ids: Array, used: Array) -> Array:
+        """`ids` for `add_rows`, which may skip those that are not `used`."""
+        return ids

@@ -1,0 +1,73 @@
+"""The book's mutable layers on JAX, whose arrays never change and whose `jit` replays a record."""
+
+import weakref
+from typing import Any, Self
+
+from cbowkit.backend import Array, backend_of, is_traced, namespace_of, register_pytree
+
+FUNCTIONAL_FORM = (
+    "Pass the layer as an argument and return what changes, as in "
+    "jax.jit(lambda layer, x: layer.forward(x))(layer, x) or "
+    "jax.grad(lambda layer: layer.forward(x).sum())(layer).params"
+)
+_unwritten: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
+
+
+def is_unwritten(grad: Array) -> bool:
+    """Whether `grad` is the JAX zeros that a layer began with, which `backward` cannot fill."""
+    return _unwritten.get(id(grad)) is grad
+
+
+class Layer:
+    """A pytree of `params` and `grads`. What `forward` keeps for `backward` is not part of it."""
+
+    params: list[Array]
+    grads: list[Array]
+    _made_under_jit = False
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        register_pytree(cls)
+        return super().__new__(cls)
+
+    def _own(self, params: list[Array]) -> None:
+        self.params = params
+        self.grads = [namespace_of(param).zeros_like(param) for param in params]
+        self._made_under_jit = backend_of(params[0]).is_staging()
+        if not backend_of(params[0]).in_place:
+            _unwritten.update({id(grad): grad for grad in self.grads})
+
+    def _refuse_capture(self) -> None:
+        W = self.params[0]
+        if not is_traced(W) and not self._made_under_jit and backend_of(W).is_staging():
+            raise RuntimeError(
+                f"jax.jit would freeze the weights of this {type(self).__name__}, and miss every "
+                f"later update. {FUNCTIONAL_FORM}"
+            )
+
+    def _store_grad(self, index: int, grad: Array) -> None:
+        if not backend_of(grad).in_place:
+            self.grads[index] = grad.astype(self.params[index].dtype)
+        else:  # callers keep the arrays that they collected from `grads`
+            xp = namespace_of(grad)
+            self.grads[index][...] = xp.astype(grad, self.grads[index].dtype, copy=False)
+
+    def _static(self) -> dict[str, Any]:
+        """The attributes that are settings."""
+        return {}
+
+    def tree_flatten(self) -> tuple[tuple[list[Array], list[Array]], Any]:
+        return (self.params, self.grads), tuple(self._static().items())
+
+    @classmethod
+    def tree_unflatten(cls, static: Any, leaves: tuple[list[Array], list[Array]]) -> Self:
+        layer = cls.__new__(cls)
+        layer.params, layer.grads = leaves
+        vars(layer).update(static)
+        return layer
+
+
+def no_forward(layer: object) -> RuntimeError:
+    return RuntimeError(
+        f"{type(layer).__name__}.backward needs a forward first; "
+        "under a JAX transform, call both inside the one function"
+    )

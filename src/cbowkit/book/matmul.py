@@ -1,0 +1,123 @@
+"""The layer y = x W."""
+
+import math
+from typing import Any, Self
+
+import array_api_extra as xpx
+
+from cbowkit.backend import (
+    Array,
+    as_array,
+    backend_of,
+    device_of,
+    is_array,
+    jitted,
+    matmul,
+    namespace_of,
+    on_device_of,
+)
+from cbowkit.book.layer import Layer, no_forward
+from cbowkit.book.one_hot import OneHot
+
+_beside_weights = on_device_of(lambda self, *_, **__: self.params[0])
+
+
+class MatMul(Layer):
+    """y = x W, for W of shape (V, H) and x of shape (..., V), dense or a sparse `OneHot`.
+
+    `backward(dout)` returns dout Wᵀ and overwrites `grads[0]` with xᵀ dout, summed over the
+    leading axes; on NumPy and CuPy it writes into the same array. For a sparse x it returns None,
+    since dout Wᵀ would be as large as the dense array.
+
+    >>> import numpy as np
+    >>> layer = MatMul(np.eye(2))
+    >>> layer.forward([1, 2]), layer.backward([3, 4]), layer.grads[0].tolist()
+    (array([1., 2.]), array([3., 4.]), [[3.0, 4.0], [6.0, 8.0]])
+    """
+
+    x: Array = None
+
+    @on_device_of(lambda self, W: W)
+    def __init__(self, W: Any) -> None:
+        W = as_array(W)
+        if not namespace_of(W).isdtype(W.dtype, "real floating"):
+            raise TypeError(f"W must be floating point, got {W.dtype}; convert it to float32")
+        if W.ndim != 2:
+            raise ValueError(f"W must be a matrix, got shape {W.shape}")
+        self._own([W])
+
+    @classmethod
+    def sharing(cls, W: Array, grad: Array) -> Self:
+        """A layer over the weights and gradient that a model already holds."""
+        layer = cls.tree_unflatten((), ([W], [grad]))
+        layer._made_under_jit = True  # the model has checked that it is not captured
+        return layer
+
+    def _operand(self, name: str, value: Any) -> Array:
+        self._refuse_capture()
+        W = self.params[0]
+        if isinstance(value, OneHot):
+            namespace_of(W, value.ids)
+            return value
+        if not is_array(value):
+            value = namespace_of(W).asarray(
+                as_array(value).tolist(), dtype=W.dtype, device=device_of(W)
+            )
+        if not namespace_of(W, value).isdtype(value.dtype, ("bool", "integral", "real floating")):
+            raise TypeError(f"{name} must hold real numbers, got {value.dtype}")
+        return value
+
+    @_beside_weights
+    def forward(self, x: Any) -> Array:
+        x, W = self._operand("x", x), self.params[0]
+        if x.shape[-1:] != W.shape[:1]:
+            raise ValueError(f"x of shape {x.shape} must end in {W.shape[0]}, as W is {W.shape}")
+        self.x = x
+        return _rows_of(W, x.ids) if isinstance(x, OneHot) else _product(W, x)
+
+    @_beside_weights
+    def backward(self, dout: Any) -> Array:
+        x, W, dout = self.x, self.params[0], self._operand("dout", dout)
+        if x is None:
+            raise no_forward(self)
+        expected = (*x.shape[:-1], W.shape[1])
+        if dout.shape != expected:
+            raise ValueError(f"dout must have the output's shape {expected}, got {dout.shape}")
+        if isinstance(x, OneHot):
+            self.grads[0] = _row_sums(self.grads[0], x.ids, dout)
+            return None
+        dx, dW = _gradients(W, x, dout)
+        self._store_grad(0, dW)
+        return dx
+
+
+def _floats(x: Array, W: Array) -> Array:
+    """`x` as a matrix, with integers in the dtype of `W`, which NumPy would widen to float64."""
+    xp = namespace_of(x)
+    x = x if xp.isdtype(x.dtype, "real floating") else xp.astype(x, W.dtype)
+    return x if x.ndim == 2 else xp.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
+
+
+@jitted()
+def _product(W: Array, x: Array) -> Array:
+    return namespace_of(W).reshape(matmul(_floats(x, W), W), (*x.shape[:-1], W.shape[1]))
+
+
+@jitted()
+def _gradients(W: Array, x: Array, dout: Array) -> tuple[Array, Array]:
+    dout = _floats(dout, W)
+    return namespace_of(W).reshape(matmul(dout, W.T), x.shape), matmul(_floats(x, W).T, dout)
+
+
+@jitted()
+def _rows_of(W: Array, ids: Array) -> Array:
+    backend = backend_of(W)
+    return backend.take_rows(W, backend.widened(ids), fill=0)
+
+
+@jitted()
+def _row_sums(grad: Array, ids: Array, dout: Array) -> Array:
+    xp, backend = namespace_of(grad), backend_of(grad)
+    values = xp.astype(_floats(dout, grad), grad.dtype, copy=False)
+    ids = xp.reshape(backend.widened(ids), (-1,))
+    return backend.add_rows(xpx.at(grad)[...].set(0), ids, values)

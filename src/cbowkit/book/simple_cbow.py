@@ -1,0 +1,98 @@
+"""The book's CBOW model, with a full softmax."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from cbowkit.backend import (
+    Array,
+    anchor_for,
+    as_array,
+    is_traced,
+    namespace_of,
+    on_device_of,
+    put_beside,
+)
+from cbowkit.book.layer import FUNCTIONAL_FORM, Layer, no_forward
+from cbowkit.book.matmul import MatMul
+from cbowkit.book.one_hot import OneHot
+from cbowkit.book.softmax import SoftmaxWithLoss
+from cbowkit.checks import whole_number
+
+
+class SimpleCBOW(Layer):
+    """softmax(mean(contexts W_in) W_out), with one W_in for every context position.
+
+    `params` is [W_in (V, H), W_out (H, V)]. `forward` takes one-hot contexts (N, 2w, V), dense or
+    sparse, and targets as one-hots or ids, and returns the loss. Unless `backend` names one, the
+    weights move to the backend and device of the first contexts.
+
+    >>> import cbowkit
+    >>> contexts, target = cbowkit.create_contexts_target([0, 1, 2, 3])
+    >>> model = SimpleCBOW(vocab_size=4, hidden_size=3)
+    >>> round(float(model.forward(cbowkit.convert_one_hot(contexts, 4), target)), 2)
+    1.39
+    """
+
+    _layers: tuple[MatMul, MatMul, SoftmaxWithLoss] | None = None
+    _follows_input = False
+
+    def __init__(
+        self,
+        vocab_size: int,
+        hidden_size: int,
+        window_size: int = 1,
+        *,
+        seed: int = 1,
+        backend: str | ModuleType | None = None,
+    ) -> None:
+        V, H = whole_number("vocab_size", vocab_size), whole_number("hidden_size", hidden_size)
+        self.window_size = whole_number("window_size", window_size)
+        random, anchor = np.random.default_rng(seed), anchor_for(backend or "numpy")
+        weights = (0.01 * random.standard_normal(shape, np.float32) for shape in [(V, H), (H, V)])
+        self._own([put_beside(anchor, W) for W in weights])
+        self._follows_input = backend is None
+
+    def _static(self) -> dict[str, Any]:
+        return {"window_size": self.window_size}
+
+    @property
+    def word_vecs(self) -> Array:
+        return self.params[0]
+
+    @on_device_of(lambda self, contexts, target: getattr(contexts, "ids", contexts))
+    def forward(self, contexts: Any, target: Any) -> Array:
+        contexts = contexts if isinstance(contexts, OneHot) else as_array(contexts)
+        expected = 2 * self.window_size, self.params[0].shape[0]
+        if contexts.shape[-2:] != expected:
+            raise ValueError(
+                f"contexts must be one-hot, of shape (N, {expected[0]}, {expected[1]}) for "
+                f"window_size={self.window_size}; got {contexts.shape}"
+            )
+        if self._follows_input:
+            self._move_to(contexts.ids if isinstance(contexts, OneHot) else contexts)
+        self._refuse_capture()
+        # On JAX an optimizer replaces the arrays in `params`, so they are read anew each time.
+        into, out = map(MatMul.sharing, self.params, self.grads)
+        self._layers = into, out, SoftmaxWithLoss()
+        hidden = namespace_of(*self.params).mean(into.forward(contexts), axis=-2)
+        return self._layers[2].forward(out.forward(hidden), target)
+
+    @on_device_of(lambda self, dout=1: self.params[0])
+    def backward(self, dout: float | Array = 1) -> None:
+        if self._layers is None:
+            raise no_forward(self)
+        into, out, softmax = self._layers
+        share = out.backward(softmax.backward(dout))[..., None, :] / (2 * self.window_size)
+        into.backward(
+            namespace_of(share).broadcast_to(share, (*into.x.shape[:-1], share.shape[-1]))
+        )
+        self.grads[:] = into.grads + out.grads
+
+    def _move_to(self, array: Array) -> None:
+        if is_traced(array) and not is_traced(self.params[0]) and not self._made_under_jit:
+            raise RuntimeError(f"create this model with backend='jax'. {FUNCTIONAL_FORM}")
+        for arrays in (self.params, self.grads):
+            arrays[:] = [put_beside(array, W) for W in arrays]
+        self._follows_input = False

@@ -1,0 +1,77 @@
+"""Softmax and cross-entropy in one layer."""
+
+from typing import Any
+
+from cbowkit.backend import (
+    Array,
+    as_array,
+    is_array,
+    jitted,
+    namespace_of,
+    on_device_of,
+    put_beside,
+)
+from cbowkit.book.layer import Layer, no_forward
+from cbowkit.book.one_hot import OneHot
+from cbowkit.book.preprocessing import convert_one_hot
+
+
+class SoftmaxWithLoss(Layer):
+    """The mean of -log softmax(x)[t], for scores x of shape (..., V).
+
+    `t` is ids of shape (...), or one-hot rows, dense or sparse. `y` keeps the probabilities.
+
+    >>> import numpy as np
+    >>> round(float(SoftmaxWithLoss().forward(np.zeros((1, 2)), [0])), 3)
+    0.693
+    """
+
+    y: Array = None
+    t: Array = None
+
+    def __init__(self) -> None:
+        self.params, self.grads = [], []
+
+    @on_device_of(lambda self, x, t: x)
+    def forward(self, x: Any, t: Any) -> Array:
+        x = as_array(x)
+        xp = namespace_of(x)
+        if x.ndim == 0 or 0 in x.shape or not xp.isdtype(x.dtype, "real floating"):
+            raise ValueError(f"x must be floating-point scores, got {x.dtype} of shape {x.shape}")
+        if not (is_array(t) or isinstance(t, OneHot)):
+            t = put_beside(x, as_array(t))
+        if t.shape == x.shape[:-1] and not isinstance(t, OneHot):
+            t = convert_one_hot(t, x.shape[-1], sparse=True)
+        if t.shape != x.shape:
+            raise ValueError(f"t must have shape {x.shape[:-1]} or {x.shape}, got {t.shape}")
+        if isinstance(t, OneHot):
+            namespace_of(x, t.ids)
+            self.t = OneHot(t.ids, t.vocab_size, x.dtype).to_dense()
+        else:
+            self.t = namespace_of(x, t).astype(t, x.dtype)
+        self.y, loss = _softmax(x, self.t)
+        return loss
+
+    @on_device_of(lambda self, dout=1: self.y)
+    def backward(self, dout: float | Array = 1) -> Array:
+        if self.y is None:
+            raise no_forward(self)
+        return _slopes(self.y, self.t, dout)
+
+
+@jitted()
+def _softmax(x: Array, t: Array) -> tuple[Array, Array]:
+    """The probabilities and the loss."""
+    xp = namespace_of(x)
+    shifted = x - xp.max(x, axis=-1, keepdims=True)
+    odds = xp.exp(shifted)
+    total = xp.sum(odds, axis=-1, keepdims=True)
+    odds /= total
+    chosen = xp.where(t != 0, shifted, 0.0)
+    chosen *= t
+    return odds, xp.mean(xp.log(total)[..., 0] - xp.sum(chosen, axis=-1))
+
+
+@jitted()
+def _slopes(y: Array, t: Array, dout: float | Array) -> Array:
+    return (y - t) * (dout / (y.size // y.shape[-1]))

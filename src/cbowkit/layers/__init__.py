@@ -1,1 +1,0 @@
-"""The book's layers: each has `params`, `grads`, `forward` and `backward`."""

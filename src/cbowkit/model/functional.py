@@ -1,0 +1,251 @@
+"""The step's public form: it checks its arguments, and takes a `Batch` in place of bags.
+
+Whatever a batch masks out has no effect. Eager calls check its other ids. Under `jax.jit` they
+cannot: an example with a bad id is left out, and makes the loss NaN.
+"""
+
+from types import ModuleType
+
+from cbowkit.backend import (
+    Array,
+    anchor_for,
+    backend_of,
+    device_of,
+    is_traced,
+    jitted,
+    namespace_of,
+    on_device_of,
+    put_beside,
+)
+from cbowkit.checks import (
+    check_range,
+    flag,
+    integer_array,
+    real_number,
+    require_memory,
+    whole_number,
+)
+from cbowkit.model import bags
+from cbowkit.model import step as spec
+from cbowkit.model.weights import FirstWeights, Known, Weights
+from cbowkit.sampling.stream import Batch
+
+_beside_weights = on_device_of(lambda weights, *_, **__: weights.input)
+
+
+def init(
+    vocab_size: int,
+    vector_size: int,
+    *,
+    seed: int = 1,
+    backend: str | ModuleType = "auto",
+    both: bool = False,
+) -> Weights:
+    """The float32 weights that `train` starts from.
+
+    `both=True` is for negatives and a tree together, which need twice the output rows.
+
+    >>> init(7, 5, backend="numpy").input.shape
+    (7, 5)
+    """
+    sizes = whole_number("vocab_size", vocab_size), whole_number("vector_size", vector_size)
+    sections = [Known()] * (2 + flag("both", both))
+    first, anchor = (
+        FirstWeights(*sizes, whole_number("seed", seed, 0), sections),
+        anchor_for(backend),
+    )
+    require_memory(anchor, first.need(len(sections))._replace(remedy="make them smaller"))
+    return first.on(anchor)
+
+
+@_beside_weights
+def loss(weights: Weights, batch: Batch, *, skipgram: bool = False, paths: Array = None) -> Array:
+    """The mean loss for each word that the batch predicts (Mikolov et al., 2013).
+
+    For CBOW it is -log σ(h·t) - Σ log σ(-h·n). h is the mean input row of the context, and t and n
+    are the output rows of the target and of each negative that differs from it.
+
+    With `skipgram=True`, h is the target's input row, t is each context word in turn, and each
+    negative counts half. With `paths` from `huffman_paths`, the loss of hierarchical softmax is
+    added; for that loss alone, pass batches that have no negatives.
+    """
+    return _loss(weights, batch, *_checked(weights, batch, 1, skipgram, paths))
+
+
+@jitted("skipgram")
+def _loss(weights: Weights, batch: Batch, skipgram: bool, paths: Array) -> Array:
+    ops, (examples, alarm) = backend_of(weights.input), _examples(weights, batch, skipgram, paths)
+    return _mean(spec.totals(ops, examples, spec.forward(ops, weights, examples)[1])) + alarm
+
+
+@_beside_weights
+def gradient(
+    weights: Weights, batch: Batch, *, skipgram: bool = False, paths: Array = None
+) -> Weights:
+    """The gradient of `loss`, as dense tables. It equals `jax.grad(loss)`."""
+    return _gradient(weights, batch, *_checked(weights, batch, 1, skipgram, paths))
+
+
+@jitted("skipgram")
+def _gradient(weights: Weights, batch: Batch, skipgram: bool, paths: Array) -> Weights:
+    ops, examples = backend_of(weights.input), _examples(weights, batch, skipgram, paths)[0]
+    h, scores = spec.forward(ops, weights, examples)
+    dh, dscores = spec.backward(ops, weights, examples, scores)
+    count = ops.xp.maximum(ops.xp.sum(examples.predictions), 1.0)
+    inputs, outputs = map(ops.xp.zeros_like, weights)
+    return Weights(
+        ops.scatter_add(inputs, examples.inputs.ids, examples.shares / count, dh),
+        ops.scatter_add(outputs, examples.outputs.ids, dscores / count, h),
+    )
+
+
+@_beside_weights
+def step(
+    weights: Weights,
+    batch: Batch,
+    rate: float | Array,
+    weight_decay: float | Array = 0.0,
+    *,
+    skipgram: bool = False,
+    paths: Array = None,
+) -> tuple[Weights, Array]:
+    """The trainer's update on one batch: the new weights, and the `loss` before it.
+
+    Only the batch's rows are touched, so do not use `weights` again: JAX donates their buffers,
+    and the other backends write into them. A `Model`'s tables are copied first, and so stay as they
+    are. `rate` is for each word predicted, as in word2vec.
+
+    >>> import cbowkit
+    >>> batch = next(cbowkit.batches([0, 1, 2, 3], batch_size=4, backend="numpy"))
+    >>> weights, before = step(init(4, 8, backend="numpy"), batch, 0.05)
+    >>> bool(loss(weights, batch) < before)
+    True
+    """
+    model = _checked(weights, batch, 1, skipgram, paths)
+    return _step(_own(weights), batch, *_numbers(weights.input, rate, weight_decay), *model)
+
+
+@jitted("skipgram", donate=("weights",))
+def _step(
+    weights: Weights, batch: Batch, rate: Array, decay: Array, skipgram: bool, paths: Array
+) -> tuple[Weights, Array]:
+    ops, (examples, alarm) = backend_of(weights.input), _examples(weights, batch, skipgram, paths)
+    cap = ops.xp.full_like(decay, bags.hit_cap(batch.target.shape[0], skipgram))
+    weights, totals = spec.step(ops, weights, examples, spec.Rule(rate, decay, cap))
+    return weights, _mean(totals) + alarm
+
+
+def stack(batches: list[Batch]) -> Batch:
+    """Join batches along a new first axis, for `steps`."""
+    xp = namespace_of(batches[0].target)
+    return Batch(*(xp.stack(fields) for fields in zip(*batches, strict=True)))
+
+
+@_beside_weights
+def steps(
+    weights: Weights,
+    batches: Batch,
+    rates: float | Array,
+    weight_decay: float | Array = 0.0,
+    *,
+    skipgram: bool = False,
+    paths: Array = None,
+) -> tuple[Weights, Array]:
+    """`step` on each of S stacked batches, in one `lax.scan` on JAX. Returns (S,) losses.
+
+    `rates` is one number, or one for each batch.
+    """
+    model = _checked(weights, batches, 2, skipgram, paths)
+    return _steps(_own(weights), batches, *_numbers(weights.input, rates, weight_decay), *model)
+
+
+@jitted("skipgram", donate=("weights",))
+def _steps(
+    weights: Weights, batches: Batch, rates: Array, decay: Array, skipgram: bool, paths: Array
+) -> tuple[Weights, Array]:
+    def one(weights: Weights, rate: Array, *fields: Array) -> tuple[Weights, Array]:
+        return _step(weights, Batch(*fields), rate, decay, skipgram, paths)
+
+    ops = backend_of(rates)
+    return ops.scan(one, weights, ops.xp.broadcast_to(rates, batches.target.shape[:1]), *batches)
+
+
+def _checked(
+    weights: Weights, batch: Batch, ndim: int, skipgram: bool, paths: Array
+) -> tuple[bool, Array]:
+    """Refuse what does not fit together. Returns `skipgram`, and `paths` beside the weights."""
+    namespace_of(*weights, *batch)
+    lead, shape = batch.target.shape, weights.input.shape
+    if (
+        len(lead) != ndim
+        or not lead == batch.mask.shape == batch.contexts.shape[:-1] == batch.negatives.shape[:-1]
+        or batch.context_mask.shape != batch.contexts.shape
+    ):
+        raise ValueError(
+            f"expected {'one batch' if ndim == 1 else 'batches joined by stack()'}, got fields "
+            f"of shapes {[field.shape for field in batch]}"
+        )
+    both = paths is not None and batch.negatives.shape[-1] > 0
+    if len(shape) != 2 or weights.output.shape != (shape[0] * (1 + both), shape[1]):
+        rule = (
+            "paths and negatives together need the tables of init(..., both=True), and paths alone "
+            "need batches(..., negative=0)"
+            if both
+            else "both tables must be (V, D), unless there are paths and negatives"
+        )
+        raise ValueError(f"{rule}; got tables of shapes {[table.shape for table in weights]}")
+    for ids in (batch.contexts, batch.target, batch.negatives):
+        integer_array("the batch", ids)
+    check_range("the batch", _used_ids(batch), shape[0])
+    if is_traced(skipgram):
+        raise TypeError("skipgram must be True or False; under jax.jit, name it in static_argnames")
+    return flag("skipgram", skipgram), None if paths is None else _checked_paths(paths, weights)
+
+
+def _checked_paths(paths: Array, weights: Weights) -> Array:
+    paths, size = put_beside(weights.input, integer_array("paths", paths)), weights.input.shape[0]
+    if paths.ndim != 2 or paths.shape[0] != size or not paths.shape[1]:
+        raise ValueError(f"paths must be huffman_paths of {size:,} counts, got shape {paths.shape}")
+    paths = backend_of(paths).widened(paths)
+    check_range("paths", namespace_of(paths).max(paths)[None] + 1, 2 * size)
+    return paths
+
+
+@jitted()
+def _used_ids(batch: Batch) -> Array:
+    """(..., B, 2w + 1 + K): the contexts, target and negatives, with 0 for what is masked out."""
+    ops, inside = backend_of(batch.mask), batch.context_mask & batch.mask[..., None]
+    real = ops.xp.any(inside, axis=-1, keepdims=True)
+    parts = (inside, batch.contexts), (real, batch.target[..., None]), (real, batch.negatives)
+    return ops.xp.concat([ops.xp.where(used, ops.widened(ids), 0) for used, ids in parts], axis=-1)
+
+
+def _examples(
+    weights: Weights, batch: Batch, skipgram: bool, paths: Array
+) -> tuple[bags.Examples, Array]:
+    """The bags without any example that has a bad id; and NaN if there was one, or else 0."""
+    table, ids, slots = weights.input, _used_ids(batch), batch.contexts.shape[1]
+    xp = namespace_of(table)
+    good = xp.all((ids >= 0) & (ids < table.shape[0]), axis=1)
+    ids = xp.where(good[:, None], ids, 0)
+    parts = ids[:, :slots], batch.context_mask, ids[:, slots], ids[:, slots:][:, 1:]
+    examples = bags.fill(Batch(*parts, batch.mask & good), weights.output, skipgram, paths)
+    zero = xp.zeros((), dtype=table.dtype, device=device_of(table))
+    return examples, xp.where(xp.all(good), zero, xp.nan)
+
+
+def _mean(totals: Array) -> Array:
+    return totals[0] / namespace_of(totals).maximum(totals[1], 1.0)
+
+
+def _own(weights: Weights) -> Weights:
+    return Weights(*map(backend_of(weights.input).writable, weights))
+
+
+def _numbers(table: Array, rate: float | Array, weight_decay: float | Array) -> list[Array]:
+    values = {"rate": rate, "weight_decay": weight_decay}
+    for name, value in values.items():
+        if isinstance(value, int | float):
+            real_number(name, value, zero=True)
+    xp, device = namespace_of(table), device_of(table)
+    return [xp.asarray(value, dtype=table.dtype, device=device) for value in values.values()]

@@ -1,0 +1,119 @@
+"""The weights: their layout, their first values, and the vectors made from them.
+
+Both tables are made of sections, each with a row for every word. The input table is one section.
+The output table has one for the words if there are negatives, and then one for the nodes of the
+tree if there is a tree. A tree has one node fewer than words, so the last row is spare.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import array_api_extra as xpx
+import numpy as np
+
+from cbowkit.backend import Array, backend_of, jitted, namespace_of, put_beside
+from cbowkit.checks import Need
+from cbowkit.sampling.hashing import make_salt, random_bits
+
+MIX = 0.75
+SPREAD = 0.1
+
+
+class Weights(NamedTuple):
+    input: Array  # (V, D): a word as what is given
+    output: Array  # (V, D), or (2V, D) with both negatives and a tree: a word as what is predicted
+
+
+@jitted("mix")
+def word_vectors(weights: Weights, mix: float = MIX) -> Array:
+    """The (V, D) vectors to use: input + `mix` × output, which scores better than either table.
+
+    Pass `mix=0` for hierarchical softmax with no negatives, whose output rows are not words.
+    """
+    vectors = mix * weights.output[: weights.input.shape[0], :]
+    vectors += weights.input
+    return vectors
+
+
+class Known(NamedTuple):
+    """The first rows of a section: `count` rows from `top` of a table on the host or in a file."""
+
+    table: Array = None
+    top: int = 0
+    count: int = 0
+
+
+def sections_of(weights: Weights) -> list[Known]:
+    size = weights.input.shape[0]
+    return [Known(table, top, size) for table in weights for top in range(0, table.shape[0], size)]
+
+
+@dataclass(frozen=True)
+class FirstWeights:
+    """What a run begins with. Input rows that are not known are random, and output rows zero."""
+
+    vocab_size: int
+    vector_size: int
+    seed: int
+    sections: list[Known]
+
+    def need(self, sections: float) -> Need:
+        """The memory for so many sections."""
+        return Need(
+            int(sections * 4 * self.vocab_size * self.vector_size),
+            f"the tables for {self.vocab_size:,} words of {self.vector_size:,} dimensions",
+            "lower vector_size or max_vocab_size, or raise min_count",
+        )
+
+    def rows(self, section: int, top: int, bottom: int) -> np.ndarray:
+        """Rows of a section, on the host. Zeros at the end are left off."""
+        known = self._known(section, top, bottom)
+        if section > 0 or top + len(known) == bottom:
+            return known
+        fresh = self._fresh(known, top + len(known), bottom, 0, self.vector_size)
+        return np.concatenate([known, fresh])
+
+    def on(self, anchor: Array, left: int = 0, width: int | None = None) -> Weights:
+        """New tables on the device of `anchor`: all columns, or `width` of them from `left`."""
+        outputs = range(1, len(self.sections))
+        width = width or self.vector_size
+        return Weights(*(self._table(anchor, part, left, width) for part in (range(1), outputs)))
+
+    def _table(self, anchor: Array, sections: range, left: int, width: int) -> Array:
+        xp, size = namespace_of(anchor), self.vocab_size
+        table = xp.zeros((len(sections) * size, width), dtype=xp.float32, device=anchor.device)
+        right = max(min(left + width, self.vector_size), left)
+        height = max(backend_of(anchor).block_size(anchor, 2**16, 2**24) // width, 1)
+
+        def written(table: Array, top: int, rows: Array) -> Array:
+            cells = xpx.at(table)[top : top + rows.shape[0], : right - left]
+            return cells.set(put_beside(anchor, rows))
+
+        for offset, section in zip(range(0, table.shape[0], size), sections, strict=True):
+            for top in range(0, size, height):
+                bottom = min(top + height, size)
+                known = self._known(section, top, bottom)[:, left:right]
+                if known.size:
+                    table = written(table, offset + top, known)
+                if section == 0 and (middle := top + len(known)) < bottom:
+                    table = written(table, middle, self._fresh(anchor, middle, bottom, left, right))
+        return table
+
+    def _known(self, section: int, top: int, bottom: int) -> np.ndarray:
+        known = self.sections[section]
+        if top >= known.count:
+            return np.empty((0, self.vector_size), np.float32)
+        return np.asarray(known.table[known.top + top : known.top + min(bottom, known.count)])
+
+    def _fresh(self, anchor: Array, top: int, bottom: int, left: int, right: int) -> Array:
+        spans = np.arange(top, bottom, dtype=np.int32), np.arange(left, right, dtype=np.int32)
+        parts = (*spans, make_salt(self.seed, "weights"))
+        return _uniform(*(put_beside(anchor, part) for part in parts))
+
+
+@jitted()
+def _uniform(rows: Array, columns: Array, salt: Array) -> Array:
+    """A number within ±`SPREAD` for each cell."""
+    xp = namespace_of(rows)
+    cells = random_bits(rows, salt)[:, None] + xp.astype(columns, xp.uint32)
+    return (xp.astype(random_bits(cells, salt) >> 8, xp.float32) - 2**23) * (SPREAD / 2**23)

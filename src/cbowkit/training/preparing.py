@@ -1,0 +1,91 @@
+"""All that is decided before the first step: the corpus, the words, the settings and the tree."""
+
+from typing import Any
+
+import numpy as np
+
+from cbowkit.engines.choice import Hardware
+from cbowkit.engines.engine import Job
+from cbowkit.files.writing import check_output
+from cbowkit.model import huffman
+from cbowkit.model.weights import MIX, FirstWeights, Known, Weights, sections_of
+from cbowkit.text.corpus import Corpus
+from cbowkit.text.vocabulary import Vocabulary
+from cbowkit.training.checkpoints import Checkpoints
+from cbowkit.training.loop import Position
+from cbowkit.training.model import Model, Report, job_for
+from cbowkit.training.settings import Settings, check_negatives
+from cbowkit.training.start import Start
+
+
+def prepare(
+    source: Any,
+    reading: dict[str, Any],
+    given: dict[str, Any],
+    earlier: Any,
+    hardware: Hardware,
+    checkpoints: Checkpoints,
+) -> tuple[Model, Job, FirstWeights]:
+    """Returns a model with empty tables, and what an engine needs to fill them.
+
+    `earlier` is what `train` was given as `start`.
+    """
+    saved, start = checkpoints.open(), None if earlier is None else Start.open(earlier)
+    given = start.inherit(given) if start else given
+    check_negatives(given)
+    corpus = _read(source, reading, hardware.workers, start)
+    known = start.keys_for(corpus) if start else None
+    vocabulary = Vocabulary.select(corpus, given["min_count"], given.get("max_vocab_size"), known)
+
+    if saved:  # whose default may have been chosen for another kind of device
+        given.setdefault("batch_size", saved.settings.batch_size)
+    tokens, norm = int(vocabulary.counts.sum()), start.norm if start else 0
+    settings = Settings.complete(given, tokens, on_gpu=hardware.is_gpu, norm=norm)
+    fingerprint = ""
+    if checkpoints.path is not None:
+        check_output(checkpoints.path, corpus.inputs)
+        fingerprint = corpus.fingerprint + (start.fingerprint if start else "")
+    if saved:
+        checkpoints.confirm(saved, fingerprint, settings)
+
+    counts = vocabulary.counts.copy()
+    if start and start.model:
+        counts[: len(start.keys)] += start.model.counts
+    paths = (
+        _paths(counts, saved or (start.model if start else None)) if settings.hierarchical else None
+    )
+    dropped = vocabulary.dropped_tokens, vocabulary.dropped_words
+    blank = Model(
+        keys=vocabulary.keys,
+        counts=counts,
+        weights=Weights(np.empty(0), np.empty(0)),
+        settings=settings,
+        spelling=corpus.spelling,
+        report=Report(len(corpus), *dropped, corpus.tokenizer, fingerprint),
+        position=saved.position if saved else Position(),
+        mix=saved.mix if saved else MIX * bool(settings.negative),
+        paths=paths,
+        inputs=corpus.inputs,
+    )
+    sections = [Known()] * (1 + bool(settings.negative) + settings.hierarchical)
+    sections = (
+        sections_of(saved.weights) if saved else start.sections(settings) if start else sections
+    )
+    first = FirstWeights(len(counts), settings.vector_size, settings.seed, sections)
+    return blank, job_for(corpus, vocabulary, settings, paths), first
+
+
+def _read(source: Any, options: dict[str, Any], workers: int, start: Start | None) -> Corpus:
+    options = {name: value for name, value in options.items() if value is not None}
+    if isinstance(source, Corpus):
+        if options:
+            raise ValueError(f"a Corpus is already read; give {', '.join(options)} to Corpus(...)")
+        return source
+    read = start.read if start else Corpus
+    return read(source, workers=workers, **options)
+
+
+def _paths(counts: np.ndarray, earlier: Model | None) -> np.ndarray:
+    if earlier is None or earlier.paths is None:
+        return huffman.huffman_paths(counts)
+    return huffman.grown(earlier.paths, counts)
