@@ -29,6 +29,10 @@ def entry(name, value, level):
     return "\n\n".join(filter(None, [f"{'#' * level} {name}", call, text]))
 
 
+def own_members(cls):
+    return vars(cls) if cls.__name__ in ("Lookup", *cbowkit.__all__) else ()
+
+
 def render():
     names = {name: getattr(cbowkit, name) for name in cbowkit.__all__ if name != "functional"}
     for name in cbowkit.functional.__all__:
@@ -38,10 +42,12 @@ def render():
     for name, value in names.items():
         parts.append(entry(name, value, 2))
         if inspect.isclass(value) and not issubclass(value, tuple):
-            for member in vars(value):
+            for member in (m for part in value.__mro__[-2::-1] for m in own_members(part)):
                 attribute = getattr(value, member)
                 documented = inspect.isroutine(attribute) or isinstance(attribute, property)
-                if documented and not member.startswith(("_", "tree_", "adopt", "sharing")):
+                if documented and not member.startswith(
+                    ("_", "tree_", "adopt", "gather", "save_", "sharing")
+                ):
                     parts.append(entry(f"{name}.{member}", attribute, 3))
     return "\n\n".join(parts) + "\n"
 

@@ -119,7 +119,7 @@ def test_a_containers_limits_count(control_groups, monkeypatch, membership, file
     ("words", "options", "message"),
     [
         (20_000, {}, r"20,000 words of 4,096 dimensions would take .*iB.*lower vector_size"),
-        (20, {"batch_size": 2**16}, r"65,536 targets .* GiB.*lower batch_size"),
+        (20, {"batch_size": 2**16}, r"65,536 targets, .* GiB.*lower batch_size"),
     ],
 )
 def test_the_refusal_names_the_setting_to_blame(xp, monkeypatch, engine, words, options, message):

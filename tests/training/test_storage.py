@@ -123,8 +123,10 @@ def test_outputs_are_checked_first_and_never_replace_inputs(tmp_path):
             save(tmp_path / "link")
     with pytest.raises(ValueError, match="outside the corpus folder"):
         train(tmp_path, checkpoint=tmp_path / "c")
-    with pytest.raises(ValueError, match="not a cbowkit model"):
+    with pytest.raises(ValueError, match="also an input"):
         train(text, checkpoint=text)
+    with pytest.raises(ValueError, match="not a cbowkit model"):
+        train(checkpoint=text)
     assert text.read_text() == "a b\n" * 9
     model.save(tmp_path / "m")
     with pytest.raises(ValueError, match="model or corpus file"):

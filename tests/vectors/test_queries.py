@@ -17,7 +17,7 @@ MATRIX = np.random.default_rng(0).standard_normal((500, 20), np.float32)
 def ours(put, request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "as on a GPU":
-            patch.setattr("cbowkit.vectors.vectors.viewed", lambda matrix: matrix)
+            patch.setattr("cbowkit.vectors.lookup.viewed", lambda matrix: matrix)
         return Vectors(KEYS, put(MATRIX))
 
 
@@ -57,7 +57,7 @@ def test_the_other_queries_equal_gensims(ours, theirs):
     )
     assert_same_list(ours.most_similar_cosmul("w1"), theirs.most_similar_cosmul("w1"))
     assert ours.similarity("w1", "w2") == pytest.approx(theirs.similarity("w1", "w2"), abs=1e-6)
-    assert ours.doesnt_match(sentence) == theirs.doesnt_match(sentence)
+    assert ours.doesnt_match(sentence[:2] + sentence[3:]) == theirs.doesnt_match(sentence)
     for normalize in (True, False):
         mean = ours.mean_vector(sentence, normalize=normalize)
         assert_close(mean, theirs.get_mean_vector(sentence, pre_normalize=normalize))
@@ -115,6 +115,20 @@ def test_an_unknown_key_gets_suggestions():
     with pytest.raises(KeyError, match="'Kng' is not in the vocabulary; did you mean 'king'"):
         vectors.most_similar("Kng")
     assert 0 not in vectors
+    with pytest.raises(KeyError, match="'quen' is not"):
+        vectors.doesnt_match(["king", "queen", "quen"])
+
+
+def test_an_id_gets_no_spelling_hints():
+    with pytest.raises(KeyError, match=r"99999 is not in the vocabulary$"):
+        Vectors([999, 9999], np.eye(2))[99999]
+    with pytest.raises(KeyError, match="did you mean '999'"):
+        Vectors(["999", "9999"], np.eye(2))[999]
+
+
+@pytest.mark.parametrize("keys", [{"b": 1, "a": 0}, {1: "b", 0: "a"}])
+def test_a_mapping_gives_the_rows(keys):
+    assert Vectors(keys, np.eye(2)).keys == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -125,10 +139,14 @@ def test_an_unknown_key_gets_suggestions():
         (lambda v: v.most_similar(np.ones(3)), "2 finite values"),
         (lambda v: v.mean_vector("a b"), "list of keys"),
         (lambda v: Vectors("aa", v.matrix), "'a' is repeated"),
+        (lambda v: Vectors({"a": 7, "b": 0}, v.matrix), "row of its own from 0 to 1"),
+        (lambda v: v.take([-1]), "no row -1"),
+        (lambda v: v.take([2**32]), "no row 4294967296"),
+        (lambda v: v.take([0.5]), "integer"),
         (lambda v: Vectors("abc", v.matrix), "3 keys"),
         (lambda v: Vectors("ab", [[1], [np.nan]]), "'b' holds NaN"),
     ],
 )
 def test_bad_queries(call, message):
-    with pytest.raises((TypeError, ValueError), match=message):
+    with pytest.raises((TypeError, ValueError, IndexError), match=message):
         call(Vectors("ab", np.eye(2)))

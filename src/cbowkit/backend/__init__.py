@@ -207,9 +207,11 @@ def on_device_of(pick: Callable[..., object]) -> Callable[[Callable[P, R]], Call
 
 def jitted(*static: str, donate: tuple[str, ...] = ()) -> Callable[[F], F]:
     """Compile a function whole, where the backend of its first array can."""
-    return lambda function: cast(
-        F, _for_each_backend(function, lambda backend: backend.compiled(function, static, donate))
-    )
+
+    def decorate(function: F) -> F:
+        return cast(F, _for_each_backend(function, lambda b: b.compiled(function, static, donate)))
+
+    return decorate
 
 
 def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -116,7 +116,8 @@ def evaluate(
 
 def _row(name: str, measure: str, score: Any) -> tuple[str, ...]:
     value = getattr(score, measure)
-    coverage = f"{score.coverage:.0%} ({score.answered:,} of {score.total:,})"
+    coverage = f"{score.coverage:.0%} ({score.answered - score.unseen:,} of {score.total:,})"
+    coverage += f", and {score.unseen:,} with unseen words" if score.unseen else ""
     return name, measure, "-" if math.isnan(value) else f"{value:.3f}", coverage
 
 

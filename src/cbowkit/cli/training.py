@@ -69,12 +69,17 @@ def train(
         Path | None, Option(help="Save the run here as it goes, and resume from it.")
     ] = None,
     checkpoint_every: Annotated[float, Option(help="Seconds between checkpoints.")] = 60,
+    ngrams: Annotated[
+        tuple[int, int] | None,
+        Option(metavar="LEAST MOST", help="Fit subwords of these lengths.", show_default="3 6"),
+    ] = None,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
     """Train vectors on a corpus with one sentence a line."""
     options = {k: v for k, v in locals().items() if k not in ("corpus", "output", "as_json")}
     options |= options.pop("settings")
+    options["subwords"] = options.pop("ngrams") or options["subwords"]
     if names_model(output.stem) and output.suffix in (".gz", ".bz2", ".xz", ".zst"):
         raise ValueError(f"a model file is not compressed; name it {output.stem}")
     if checkpoint and not names_model(output) and checkpoint.resolve() == output.resolve():
@@ -91,6 +96,7 @@ def train(
 
 def _option(setting: Setting, kind: Any) -> Any:
     shown = setting.shown if callable(setting.default) else str(setting.default).lower()
+    kind = bool | None if setting.default is False else kind  # a switch takes no value
     return Annotated[kind, Option(help=setting.help, show_default=shown)]
 
 

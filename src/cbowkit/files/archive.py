@@ -116,6 +116,9 @@ class Archive:
     def __getitem__(self, name: str) -> np.ndarray:
         return self.first_rows(name, None)
 
+    def has(self, name: str) -> bool:
+        return name in self._index
+
     def first_rows(self, name: str, count: int | None) -> np.ndarray:
         """`archive[name][:count]`, without the memory of the other rows."""
         offset, size, dtype, shape = self._find(name)

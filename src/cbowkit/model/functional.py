@@ -242,10 +242,11 @@ def _own(weights: Weights) -> Weights:
     return Weights(*map(backend_of(weights.input).writable, weights))
 
 
-def _numbers(table: Array, rate: float | Array, weight_decay: float | Array) -> list[Array]:
+def _numbers(table: Array, rate: float | Array, weight_decay: float | Array) -> tuple[Array, Array]:
     values = {"rate": rate, "weight_decay": weight_decay}
     for name, value in values.items():
         if isinstance(value, int | float):
             real_number(name, value, zero=True)
     xp, device = namespace_of(table), device_of(table)
-    return [xp.asarray(value, dtype=table.dtype, device=device) for value in values.values()]
+    rate, decay = (xp.asarray(value, dtype=table.dtype, device=device) for value in values.values())
+    return rate, decay

@@ -36,11 +36,11 @@ def word_vectors(weights: Weights, mix: float = MIX) -> Array:
 
 
 class Known(NamedTuple):
-    """The first rows of a section: `count` rows from `top` of a table on the host or in a file."""
+    """The first rows of a section: `height` rows from `top` of a table on the host or in a file."""
 
     table: Array = None
     top: int = 0
-    count: int = 0
+    height: int = 0
 
 
 def sections_of(weights: Weights) -> list[Known]:
@@ -101,9 +101,9 @@ class FirstWeights:
 
     def _known(self, section: int, top: int, bottom: int) -> np.ndarray:
         known = self.sections[section]
-        if top >= known.count:
+        if top >= known.height:
             return np.empty((0, self.vector_size), np.float32)
-        return np.asarray(known.table[known.top + top : known.top + min(bottom, known.count)])
+        return np.asarray(known.table[known.top + top : known.top + min(bottom, known.height)])
 
     def _fresh(self, anchor: Array, top: int, bottom: int, left: int, right: int) -> Array:
         spans = np.arange(top, bottom, dtype=np.int32), np.arange(left, right, dtype=np.int32)

@@ -78,7 +78,7 @@ class Chunk(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    ids: "StoredArray | np.ndarray"  # `Corpus.stored`; only ever sliced
+    ids: "StoredArray"  # `Corpus.stored`
     vocabulary: "Vocabulary"
     shape: Shape
     sample: float

@@ -68,15 +68,13 @@ class Checkpoints:
         self._start_holding()  # only now: the first call may compile, and has nothing to lose
         if engine.anyone(bool(self._caught) or time.monotonic() - self._last >= self._seconds):
             caught, self._caught = self._caught, []
-            self.save(engine, snapshot)
+            self.save(engine, snapshot().save_unfitted)
             for number in caught:
                 signal.signal(number, self._handlers[number])
                 signal.raise_signal(number)
                 signal.signal(number, self._hold)  # the program's own handler let the run go on
 
-    def save(self, engine: Engine, snapshot: Callable[[], Model]) -> None:
-        if self.path is not None:
-            model = snapshot()  # in which every process takes part
-            if engine.writes_files:
-                model.save(self.path)
+    def save(self, engine: Engine, write: Callable[[Path], None]) -> None:
+        if self.path is not None and engine.writes_files:
+            write(self.path)
         self._last = time.monotonic()

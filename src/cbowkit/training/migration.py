@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from cbowkit.files.archive import Archive
+from cbowkit.vectors.subwords import WEIGHT
 
 _MIXES = (0.75, 1.5)  # the only ones that wrote format 1
 
@@ -14,7 +15,9 @@ def current_info(archive: Archive) -> dict[str, Any]:
     info = archive.info
     if archive.version == 1:
         cbow = {"skipgram": False, "hierarchical": False, "ns_exponent": 0.75}
-        info = info | {"settings": cbow | info["settings"], "mix": _mix_of(archive)}
+        settings = cbow | {"subwords": False, "subword_weight": WEIGHT} | info["settings"]
+        report = info["report"] | {"uncounted": 0}
+        info = info | {"settings": settings, "report": report, "mix": _mix_of(archive)}
     return info
 
 

@@ -38,6 +38,7 @@ from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.training.loop import Loop, Position
 from cbowkit.training.migration import current_info
 from cbowkit.training.settings import Settings
+from cbowkit.vectors.archived import arrays_of, has_subwords, vectors_in
 from cbowkit.vectors.ranking import best_of
 from cbowkit.vectors.vectors import Vectors
 
@@ -51,6 +52,7 @@ class Report:
     dropped_words: int
     tokenizer: str | None  # None for a function
     fingerprint: str  # of the corpus and starting weights; set when there is a checkpoint
+    uncounted: int  # the first so many words came from starting vectors, with no earlier counts
 
 
 @dataclass(eq=False, repr=False)
@@ -59,7 +61,7 @@ class Model:
 
     `keys[i]`, `counts[i]` and row i of `weights.input` and `weights.output` belong together.
     The tables are not to be changed, and on NumPy they are read-only. `vectors` is the input table
-    plus `mix` times the output table.
+    plus `mix` times the output table, and then moved by the subword fit if there is one.
 
     With hierarchical softmax, `paths` is the Huffman tree, and the last V rows of the output table
     are for its nodes. If there are no negatives, those are all its rows, and `mix` is 0.
@@ -75,6 +77,7 @@ class Model:
     mix: float
     paths: np.ndarray | None
     inputs: list[Path] = dataclasses.field(default_factory=list)  # which saving will not replace
+    workers: int | None = None  # for the subword fit
 
     def __post_init__(self) -> None:
         self.weights = Weights(*map(backend_of(self.weights.input).protected, self.weights))
@@ -93,18 +96,33 @@ class Model:
 
     @functools.cached_property
     def vectors(self) -> Vectors:
+        vectors, settings = self._mixed(), self.settings
+        if not isinstance(settings.subwords, tuple):
+            return vectors
+        weight = settings.subword_weight
+        return vectors.with_subwords(settings.subwords, weight=weight, workers=self.workers)
+
+    def _mixed(self) -> Vectors:
+        """The vectors before any subword fit."""
         with current_device(self.weights.input):
             matrix = word_vectors(self.weights, self.mix)
-        return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs)
+        counts = np.where(np.arange(len(self.keys)) < self.report.uncounted, 0, self.counts)
+        return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, counts)
 
     def save(self, path: PathLike) -> None:
         """Write one file that `load_model` and `load_vectors` open on any backend."""
+        self._write(path, self.vectors)
+
+    def save_unfitted(self, path: PathLike) -> None:
+        """Save a run that goes on, without the time of a subword fit."""
+        self._write(path, self._mixed())
+
+    def _write(self, path: PathLike, vectors: Vectors) -> None:
         check_output(path, self.inputs, streams=True)
         records = {"settings": self.settings, "report": self.report, "position": self.position}
         info = {name: dataclasses.asdict(record) for name, record in records.items()}  # type: ignore[call-overload]
-        tables = {**self.weights._asdict(), "vectors": self.vectors.matrix}
-        arrays = {name: to_numpy(table) for name, table in tables.items()}
-        arrays |= {"counts": self.counts, "keys": pack_keys(self.keys)}
+        arrays = {name: to_numpy(table) for name, table in self.weights._asdict().items()}
+        arrays |= arrays_of(vectors) | {"counts": self.counts, "keys": pack_keys(self.keys)}
         arrays |= {} if self.paths is None else {"paths": self.paths}
         more = {"spelling": self.spelling._asdict(), "mix": self.mix}
         write_archive(path, "model", info | more, arrays)
@@ -193,7 +211,8 @@ def load_model(path: PathLike, *, backend: str | ModuleType = "numpy", mmap: boo
         return put_beside(anchor, archive.mapped(name) if mmap else archive[name])
 
     model = _model(archive, table)
-    model.vectors = Vectors.adopt(model.keys, table("vectors"), model.spelling, [])
+    if bool(model.settings.subwords) == has_subwords(archive):  # or the fit is still to be made
+        model.vectors = vectors_in(archive, anchor, mmap, keys=model.keys)
     return model
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cbowkit.checks import require_memory
 from cbowkit.engines.choice import Hardware
 from cbowkit.engines.engine import Job
 from cbowkit.files.writing import check_output
@@ -61,18 +62,28 @@ def prepare(
         weights=Weights(np.empty(0), np.empty(0)),
         settings=settings,
         spelling=corpus.spelling,
-        report=Report(len(corpus), *dropped, corpus.tokenizer, fingerprint),
+        report=Report(
+            len(corpus), *dropped, corpus.tokenizer, fingerprint, start.uncounted if start else 0
+        ),
         position=saved.position if saved else Position(),
         mix=saved.mix if saved else MIX * bool(settings.negative),
         paths=paths,
         inputs=corpus.inputs,
+        workers=hardware.workers,
     )
     sections = [Known()] * (1 + bool(settings.negative) + settings.hierarchical)
     sections = (
         sections_of(saved.weights) if saved else start.sections(settings) if start else sections
     )
     first = FirstWeights(len(counts), settings.vector_size, settings.seed, sections)
-    return blank, job_for(corpus, vocabulary, settings, paths), first
+    job = job_for(corpus, vocabulary, settings, paths)
+    if isinstance(settings.subwords, tuple):
+        from cbowkit.vectors.fitting import Fit  # which imports SciPy
+
+        # Refuse now what would otherwise fail after the last epoch.
+        fit = Fit(vocabulary.keys, settings.subwords).need(settings.vector_size)
+        require_memory(np.empty(0), fit, *job.host_needs(first, len(sections) + 2))
+    return blank, job, first
 
 
 def _read(source: Any, options: dict[str, Any], workers: int, start: Start | None) -> Corpus:

@@ -19,6 +19,7 @@ import numpy as np
 from cbowkit.checks import flag, number_between, real_number, whole_number
 from cbowkit.model import bags
 from cbowkit.sampling.plan import MAX_BATCH, MAX_NEGATIVE, MAX_WINDOW, Shape, default_sample
+from cbowkit.vectors.subwords import WEIGHT, ngram_lengths
 
 MAX_DIMENSIONS = 4096
 _DEPTH = 24  # about that of a large vocabulary's tree
@@ -124,6 +125,21 @@ class Settings:
     batch_size: int = _setting(
         "Targets in a step.", partial(whole_number, most=MAX_BATCH), _batch_size
     )
+    subwords: tuple[int, int] | bool = _setting(
+        "Fit character n-grams, which help rare words and give unseen words a vector.",
+        ngram_lengths,
+        False,
+        inherited=True,
+    )
+    subword_weight: float = _setting(
+        "The count at which a word's spelling weighs as much as its contexts.",
+        partial(real_number, zero=True),
+        WEIGHT,
+        inherited=True,
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "subwords", ngram_lengths("subwords", self.subwords))  # not a list
 
     @classmethod
     def complete(cls, given: dict[str, Any], tokens: int, *, on_gpu: bool, norm: float = 0) -> Self:

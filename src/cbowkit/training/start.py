@@ -17,6 +17,7 @@ from cbowkit.text.spelling import Key, Spelling
 from cbowkit.training.model import Model, stored_model
 from cbowkit.training.settings import Settings
 from cbowkit.vectors.loading import load_vectors
+from cbowkit.vectors.subwords import Subwords
 from cbowkit.vectors.vectors import Vectors
 
 MAX_LENGTH = 100  # of a starting row; the CPU kernel's fixed point holds up to 128
@@ -29,6 +30,7 @@ class Start:
     weights: Weights  # on the host or in a file; vectors have an output table of no rows
     spelling: Spelling
     model: Model | None
+    subwords: Subwords | None = None  # of vectors
 
     @classmethod
     def open(cls, start: Any) -> Self:
@@ -40,7 +42,8 @@ class Start:
         else:
             vectors = start if isinstance(start, Vectors) else load_vectors(start)
             matrix = to_numpy(vectors.matrix)
-            opened = cls(vectors.keys, Weights(matrix, matrix[:0]), vectors.spelling, None)
+            weights = Weights(matrix, matrix[:0])
+            opened = cls(vectors.keys, weights, vectors.spelling, None, vectors.subwords)
         for table in opened.weights:
             usable = _squared_lengths(table) <= MAX_LENGTH**2
             if not usable.all():
@@ -59,6 +62,8 @@ class Start:
             )
         if self.model is not None:
             given = self.model.settings.passed_on(given)
+        elif self.subwords is not None:
+            given = {"subwords": self.subwords.lengths} | given
         return given | {"vector_size": size}
 
     def read(self, source: Any, **options: Any) -> Corpus:
@@ -96,6 +101,10 @@ class Start:
             *[words] * bool(settings.negative),
             *[nodes] * settings.hierarchical,
         ]
+
+    @property
+    def uncounted(self) -> int:
+        return self.model.report.uncounted if self.model else len(self.keys)
 
     @property
     def norm(self) -> float:

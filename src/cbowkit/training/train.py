@@ -51,6 +51,9 @@ def train(
     `alpha`, `weight_decay` and `batch_size` suit the corpus unless given, and `model.settings`
     records them.
 
+    `subwords=True`, or n-gram lengths such as `(3, 6)`, ends the run with the fit of
+    `Vectors.with_subwords`, at `subword_weight` (100).
+
     `workers`, `backend`, `engine` ("portable" uses no kernels) and `devices` (a JAX mesh or list)
     say where to compute. On a CPU the same seed gives the same bits at any `workers`.
 
@@ -89,16 +92,23 @@ def train(
             weights = Weights(*(put_beside(hardware.anchor, table) for table in loop.weights()))
             return replace(blank, weights=weights, position=loop.position)
 
-        done = len(position.losses) == epochs
-        while not done:
+        if len(position.losses) == epochs:
+            return snapshot()
+        while True:
             for share in loop.epoch():
                 show(share)
                 checkpoints.poll(loop.engine, snapshot)
             show(len(position.losses) / epochs)
-            stopped = callback is not None and loop.engine.anyone(_stops(callback, snapshot()))
-            if done := stopped or len(position.losses) == epochs:
-                checkpoints.save(loop.engine, snapshot)
-        return snapshot()
+            if callback is None and len(position.losses) < epochs:
+                continue
+            model = snapshot()
+            stopped = callback is not None and loop.engine.anyone(_stops(callback, model))
+            if stopped or len(position.losses) == epochs:
+                checkpoints.save(loop.engine, model.save)
+                if model.settings.subwords:
+                    _ = model.vectors  # whose fit is part of training
+                return model
+            del model  # before the engine takes its tables back
 
 
 with_settings(train)

@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cbowkit.backend import current_device, namespace_of, rows_at, to_numpy, viewed
+from cbowkit.backend import (
+    Array,
+    current_device,
+    namespace_of,
+    put_beside,
+    rows_at,
+    to_numpy,
+    viewed,
+)
 from cbowkit.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.vectors import ranking
@@ -16,25 +24,35 @@ from cbowkit.vectors.vectors import Vectors, only_vectors
 
 @dataclass(frozen=True)
 class AnalogyScore:
-    """`accuracy` is over the `answered` questions, whose words are all known; NaN if none is."""
+    """`accuracy` is over the `answered` questions, which is NaN if there are none.
+
+    `coverage` is the share whose words are all known. With subwords, `unseen` further questions are
+    answered although they ask with an unseen word.
+    """
 
     accuracy: float
     coverage: float
     correct: int
     answered: int
     total: int
+    unseen: int
     sections: dict[str, "AnalogyScore"] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
 class PairScore:
-    """Correlations between cosines and scores over the `answered` pairs; NaN if undefined."""
+    """Correlations between cosines and scores over the `answered` pairs; NaN if undefined.
+
+    `coverage` is the share whose words are both known. With subwords, `unseen` further pairs are
+    answered although they have an unseen word.
+    """
 
     spearman: float
     pearson: float
     coverage: float
     answered: int
     total: int
+    unseen: int
 
 
 def _opened(path: PathLike | QuestionFile, encoding: str) -> QuestionFile:
@@ -51,15 +69,32 @@ def _first_rows(names: list[str]) -> dict[str, int]:
     return dict(zip(reversed(names), reversed(range(len(names))), strict=True))
 
 
-def _look_up(
-    vectors: Vectors, first: dict[str, int], words: list[str], ignore_case: bool
-) -> np.ndarray:
-    """The row of each word, or -1 for an unknown one."""
-    spelt = {word: word if word in vectors else vectors.spelling.apply(word) for word in set(words)}
-    rows = {
-        word: first.get(name.upper() if ignore_case else name, -1) for word, name in spelt.items()
-    }
-    return np.fromiter(map(rows.__getitem__, words), int, len(words))
+class _Words:
+    """The words of a test, as rows of the first keys, followed by the unseen words."""
+
+    def __init__(
+        self, vectors: Vectors, names: list[str], words: list[str], ignore_case: bool
+    ) -> None:
+        self.first, self.size, self._matrix = _first_rows(names), len(names), viewed(vectors.matrix)
+        rows, unseen = {}, []
+        for word in dict.fromkeys(words):
+            name = word if word in vectors else vectors.spelling.apply(word)
+            rows[word] = self.first.get(name.upper() if ignore_case else name, -1)
+            if vectors.subwords and rows[word] < 0 and word not in vectors:
+                unseen.append(word)
+        lower = ignore_case and all(key == str(key).lower() for key in vectors.keys[:1000])
+        spelt = [word.lower() for word in unseen] if lower else unseen
+        self._unseen, known, found = vectors.gather(spelt, self._matrix, skip=True)
+        for i, word in enumerate(itertools.compress(unseen, found)):
+            rows[word] = self.size + i if known[i] < 0 else -1  # or `restrict_vocab` left it out
+        self.rows = np.fromiter(map(rows.__getitem__, words), int, len(words))  # -1 for no vector
+
+    def units(self, rows: np.ndarray) -> Array:
+        found, unseen = rows_at(self._matrix, rows.clip(max=self.size - 1)), rows >= self.size
+        if unseen.any():
+            made = rows_at(self._unseen, (rows - self.size).clip(0))
+            found = namespace_of(found).where(put_beside(found, unseen[:, None]), made, found)
+        return ranking.unit(found)
 
 
 def evaluate_analogies(
@@ -73,29 +108,34 @@ def evaluate_analogies(
     """Answer "a is to b as c is to ?" by 3CosAdd among the first `restrict_vocab` keys."""
     sections = _opened(path, encoding).analogies()
     names = _names(vectors, restrict_vocab, ignore_case)
-    first = _first_rows(names)
-    canonical = np.fromiter(map(first.__getitem__, names), int, len(names))
-    words = list(itertools.chain.from_iterable(sections.values()))
-    questions = _look_up(vectors, first, words, ignore_case).reshape(-1, 4)
-    known, right = np.asarray(questions.min(axis=1) >= 0), np.zeros(len(questions), bool)
-    if known.any():
-        asked = questions[known]
-        with current_device(vectors.matrix):
-            matrix = viewed(vectors.matrix)[: len(canonical), :]
-            a, b, c = (ranking.unit(rows_at(matrix, asked[:, i])) for i in range(3))
-            _, rows = ranking.nearest(b + c - a, matrix, ranking.inverse_norms(matrix), 8)
-        allowed = (canonical[rows][:, :, None] != asked[:, None, :3]).all(axis=2)
-        guesses = canonical[rows[np.arange(len(rows)), allowed.argmax(axis=1)]]
-        right[known] = allowed.any(axis=1) & (guesses == asked[:, 3])
+    with current_device(vectors.matrix):
+        words = _Words(vectors, names, list(itertools.chain(*sections.values())), ignore_case)
+        questions = words.rows.reshape(-1, 4)
+        answered = (questions.min(axis=1) >= 0) & (questions[:, 3] < len(names))
+        right = np.zeros(len(questions), bool)
+        if answered.any():
+            right[answered] = _are_right(vectors, names, words, questions[answered])
+    facts = np.c_[right, answered, answered & (questions.max(axis=1) >= len(names))]
     cuts = np.cumsum([len(part) // 4 for part in sections.values()])[:-1]
-    parts = zip(sections, np.split(right, cuts), np.split(known, cuts), strict=True)
-    return _tally(right, known, {name: _tally(r, k, {}) for name, r, k in parts})
+    parts = zip(sections, np.split(facts, cuts), strict=True)
+    return _tally(facts, {name: _tally(part, {}) for name, part in parts})
 
 
-def _tally(right: np.ndarray, known: np.ndarray, sections: dict[str, AnalogyScore]) -> AnalogyScore:
-    correct, answered = int(right.sum()), int(known.sum())
-    accuracy = correct / answered if answered else math.nan
-    return AnalogyScore(accuracy, answered / len(known), correct, answered, len(known), sections)
+def _are_right(vectors: Vectors, names: list[str], words: _Words, asked: np.ndarray) -> np.ndarray:
+    canonical = np.fromiter(map(words.first.__getitem__, names), int, len(names))
+    matrix = viewed(vectors.matrix)[: len(names), :]
+    a, b, c = (words.units(asked[:, i]) for i in range(3))
+    _, rows = ranking.nearest(b + c - a, matrix, ranking.inverse_norms(matrix), 8)
+    allowed = (canonical[rows][:, :, None] != asked[:, None, :3]).all(axis=2)
+    guesses = canonical[rows[np.arange(len(rows)), allowed.argmax(axis=1)]]
+    return np.asarray(allowed.any(axis=1) & (guesses == asked[:, 3]))
+
+
+def _tally(facts: np.ndarray, sections: dict[str, AnalogyScore]) -> AnalogyScore:
+    """`facts` tells of each question whether it is right, is answered, and has an unseen word."""
+    (correct, answered, unseen), total = facts.sum(axis=0).tolist(), len(facts)
+    accuracy, coverage = correct / answered if answered else math.nan, (answered - unseen) / total
+    return AnalogyScore(accuracy, coverage, correct, answered, total, unseen, sections)
 
 
 def evaluate_pairs(
@@ -108,16 +148,19 @@ def evaluate_pairs(
 ) -> PairScore:
     """Correlate cosines with the scores in a file of word pairs, such as WordSim-353."""
     pairs = _opened(path, encoding).pairs()
-    first = _first_rows(_names(vectors, restrict_vocab, ignore_case))
-    words = [word for pair in pairs for word in (pair.first, pair.second)]
-    rows = _look_up(vectors, first, words, ignore_case).reshape(-1, 2)
-    known = (rows >= 0).all(axis=1)
-    scores = np.array([pair.score for pair in pairs])[known]
+    names = _names(vectors, restrict_vocab, ignore_case)
     with current_device(vectors.matrix):
-        a, b = (ranking.unit(rows_at(viewed(vectors.matrix), rows[known, i])) for i in range(2))
+        both = [word for pair in pairs for word in (pair.first, pair.second)]
+        words = _Words(vectors, names, both, ignore_case)
+        answered = (words.rows.reshape(-1, 2) >= 0).all(axis=1)
+        rows = words.rows.reshape(-1, 2)[answered]
+        a, b = (words.units(rows[:, i]) for i in range(2))
         cosines = to_numpy(namespace_of(a).sum(a * b, axis=1))
+    scores = np.array([pair.score for pair in pairs])[answered]
     spearman, pearson = _correlation(_ranks(scores), _ranks(cosines)), _correlation(scores, cosines)
-    return PairScore(spearman, pearson, float(known.mean()), len(scores), len(pairs))
+    unseen = int((rows >= len(names)).any(axis=1).sum())
+    coverage = (len(rows) - unseen) / len(pairs)
+    return PairScore(spearman, pearson, coverage, len(rows), len(pairs), unseen)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

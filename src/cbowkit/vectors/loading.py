@@ -12,9 +12,9 @@ from cbowkit.backend import anchor_for, put_beside
 from cbowkit.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, is_archive
-from cbowkit.files.keys import PackedKeys, first_keys
 from cbowkit.files.reading import byte_blocks, decoded
 from cbowkit.text.spelling import Spelling
+from cbowkit.vectors.archived import vectors_in
 from cbowkit.vectors.binary_parsing import binary_parts
 from cbowkit.vectors.gathering import Gathered, Part
 from cbowkit.vectors.vectors import Vectors
@@ -54,12 +54,7 @@ def load_vectors(
     anchor = anchor_for(backend)
     if is_archive(path):
         with Archive(path, "model") as archive:
-            packed = archive["keys"] if limit is None else first_keys(archive["keys"], limit)
-            matrix = (
-                archive.mapped("vectors")[:limit] if mmap else archive.first_rows("vectors", limit)
-            )
-        spelling = Spelling(**archive.info["spelling"])
-        return Vectors.adopt(PackedKeys([packed]), put_beside(anchor, matrix), spelling, [])
+            return vectors_in(archive, anchor, mmap, limit)
     if mmap:
         if str(path) != "-":
             Path(path).expanduser().stat()

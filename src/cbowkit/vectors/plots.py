@@ -61,7 +61,7 @@ def plot_words(
     """
     only_vectors(vectors)
     words = [words] if isinstance(words, str | int) else list(words)
-    chosen = [vectors.keys[vectors.index(word)] for word in words]
+    chosen = [vectors.keys[vectors.index(word)] if word in vectors else word for word in words]
     if not 0 < len(chosen) * (whole_number("neighbours", neighbours, 0) + 1) <= MAX_LABELS:
         raise ValueError(
             f"a map takes 1 to {MAX_LABELS} labels, not {len(chosen)} x {neighbours + 1}"

@@ -98,7 +98,7 @@ def _draw_negatives(noise: AliasTable, shift: int, salt: Any, offset: int, out: 
 
 
 @inner(forceinline=True)
-def predictions(n: Sizes, tile: Tile, t: int) -> int:
+def predictions(n: Sizes, tile: Tile, t: int) -> Any:
     """How many words target `t` predicts."""
     size = int32(tile.left[t] + tile.right[t])
     return size if len(n.skipgram) else int32(size > 0)
@@ -152,7 +152,7 @@ def _fill_negatives(n: Sizes, tile: Tile, hits: Entries) -> None:
 @inner
 def _list_extras(
     n: Sizes, words: np.ndarray, paths: np.ndarray, tile: Tile, listed: Listed, count: int
-) -> int:
+) -> Any:
     """List the codes of the words predicted, after `count` other extras. Returns the new count."""
     for word in words[: (n.targets + 2 * n.window) * (paths.size > 0)]:
         prefetch_part(paths, word, paths.shape[1], False)

@@ -38,7 +38,7 @@ def find_slopes(
 
 
 @inner
-def find_extra_slopes(n: Sizes, listed: Listed, partial: np.ndarray, extras: Extras) -> int:
+def find_extra_slopes(n: Sizes, listed: Listed, partial: np.ndarray, extras: Extras) -> Any:
     """Set `extras.slopes`, from the tile's first extra on, and return their loss."""
     first, sums = int64(listed.bounds[0]), extras.sums
     count = whole_vectors(listed.bounds[n.targets] - first)

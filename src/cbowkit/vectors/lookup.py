@@ -1,0 +1,251 @@
+"""Keys and their vectors: finding one from the other."""
+
+import difflib
+import functools
+import numbers
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cbowkit.backend import (
+    Array,
+    as_array,
+    backend_of,
+    is_array,
+    namespace_of,
+    on_device_of,
+    put_beside,
+    rows_at,
+    to_numpy,
+    viewed,
+)
+from cbowkit.checks import integer_array
+from cbowkit.files.keys import PackedKeys
+from cbowkit.text.spelling import Key, Spelling
+from cbowkit.vectors.subwords import Subwords
+
+beside_matrix = on_device_of(lambda self, *_, **__: self.matrix)
+
+
+class UnknownKeyError(KeyError):
+    """Suggests close spellings when shown, so that catching it stays cheap."""
+
+    def __init__(self, key: object, keys: Sequence[Key] = (), spelt: bool = False) -> None:
+        super().__init__(key)
+        self._keys, self._spelt = keys, spelt
+
+    def __str__(self) -> str:
+        key, text = self.args[0], str(self.args[0]).lower()
+        known = {str(k).lower(): k for k in reversed(self._keys[:200_000])}
+        if text.removeprefix("-").isdigit():  # an id is never near another, but may be mistyped
+            known = {name: k for name, k in known.items() if name == text}
+        close = difflib.get_close_matches(text[:100], known, 3, 0.7)
+        hint = f"; did you mean {', '.join(repr(known[k]) for k in close)}?" if close else ""
+        nor = ", and none of its n-grams is known" if self._spelt else ""
+        return f"{key!r} is not in the vocabulary{nor}{hint}"
+
+
+class Found(NamedTuple):
+    vectors: Array  # of the keys that have one
+    rows: np.ndarray  # of the same keys; -1 for an unseen word
+    found: np.ndarray  # for each key that was asked for, whether it has one
+
+
+class Lookup:
+    """The part of `Vectors` that compares nothing."""
+
+    def __init__(self, keys: Iterable[Key], matrix: Any) -> None:
+        self._given: list[Key] | PackedKeys = [
+            key.item() if isinstance(key, np.generic) else key
+            for key in (_in_order(keys) if isinstance(keys, Mapping) else keys)
+        ]
+        self.spelling = Spelling()
+        self.counts: np.ndarray | None = None
+        self.subwords: Subwords | None = None
+        self._inputs: list[Path] = []
+        if len(self._rows) != len(self._keys):
+            raise ValueError(f"the key {Counter(self._keys).most_common(1)[0][0]!r} is repeated")
+        self.matrix = matrix
+
+    @classmethod
+    def adopt(
+        cls,
+        keys: list[Key] | PackedKeys,
+        matrix: Array,
+        spelling: Spelling,
+        inputs: list[Path],
+        counts: np.ndarray | None = None,
+        subwords: Subwords | None = None,
+    ) -> Self:
+        """Wrap distinct keys and a finite matrix that no one else will change, without copying.
+
+        `inputs` are files that `save` must not replace, and folders that it must not write in.
+        """
+        self = cls.__new__(cls)
+        self._given, self.spelling, self._inputs = keys, spelling, inputs
+        self.counts, self.subwords = counts, subwords
+        self._hold(matrix)
+        return self
+
+    def _hold(self, matrix: Array) -> None:
+        matrix = backend_of(matrix).protected(matrix)
+        self._matrix, self._viewed, self._inverse = matrix, viewed(matrix), None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_viewed": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        # A copied array is writable again, and joblib hands over large ones as np.memmap.
+        self._hold(self._matrix)
+
+    @functools.cached_property
+    def _keys(self) -> list[Key]:
+        if isinstance(self._given, PackedKeys):
+            self._given = list(self._given)
+        return self._given
+
+    @property
+    def keys(self) -> list[Key]:
+        return self._keys
+
+    @property
+    def matrix(self) -> Array:
+        return self._matrix
+
+    @matrix.setter
+    @on_device_of(lambda self, matrix: matrix)
+    def matrix(self, matrix: Any) -> None:
+        matrix = as_array(matrix)
+        xp = namespace_of(matrix)
+        if matrix.ndim != 2 or matrix.shape[0] != len(self._keys) or 0 in matrix.shape:
+            raise ValueError(
+                f"{len(self._keys)} keys need a matrix with as many rows, got shape {matrix.shape}"
+            )
+        # Flattening puts it in C order, in which runs of rows are searched without a copy.
+        flat = xp.astype(xp.reshape(matrix, (-1,)), xp.float32, copy=True)
+        matrix = xp.reshape(flat, matrix.shape)
+        finite = to_numpy(xp.all(xp.isfinite(matrix), axis=1))
+        if not finite.all():
+            raise ValueError(f"the vector of {self._keys[finite.argmin()]!r} holds NaN or infinity")
+        self.subwords = None  # which were made for the old matrix
+        self._hold(matrix)
+
+    @functools.cached_property
+    def _rows(self) -> dict[Key, int]:
+        return dict(zip(self._keys, range(len(self._keys)), strict=True))
+
+    def _find(self, key: Any) -> int | None:
+        if type(key) is str and key in self._rows:
+            return self._rows[key]
+        if is_array(key) and key.ndim == 0:
+            key = to_numpy(key).item()
+        if not isinstance(key, str | numbers.Integral):
+            return None
+        row = self._rows.get(key)  # type: ignore[arg-type]
+        return (
+            self._rows.get(self.spelling.apply(key))
+            if row is None and isinstance(key, str)
+            else row
+        )
+
+    def index(self, key: Key) -> int:
+        """The row of `key`, which is normalised as the corpus was if it is not found as given."""
+        row = self._find(key)
+        if row is None:
+            raise UnknownKeyError(key, self._keys)
+        return row
+
+    def __contains__(self, key: object) -> bool:
+        return self._find(key) is not None
+
+    def __len__(self) -> int:
+        return int(self._matrix.shape[0])
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._keys)
+
+    def __repr__(self) -> str:
+        return f"Vectors({len(self):,} keys, {self._matrix.shape[1]} dimensions)"
+
+    @beside_matrix
+    def __getitem__(self, key: Key | Iterable[Key]) -> Array:
+        """The (D,) vector of a key, or the (N, D) vectors of a list of keys."""
+        if isinstance(key, list | tuple) or getattr(key, "ndim", 0) == 1:
+            return self.gather(as_list(key), self._matrix).vectors
+        return self._vector(key, self._matrix)
+
+    def _vector(self, key: Any, matrix: Array) -> Array:
+        row = self._find(key)
+        return self.gather([key], matrix).vectors[0, :] if row is None else matrix[row, :]
+
+    def gather(self, keys: list[Any], matrix: Array, *, skip: bool = False) -> Found:
+        """The vectors of keys, seen or unseen, from `matrix`, which is this one or a view of it.
+
+        A key that has no vector is an error, or is left out if `skip` is true.
+        """
+        rows = np.array([-1 if row is None else row for row in map(self._find, keys)], np.int32)
+        found, made = rows >= 0, None
+        if self.subwords and (
+            at := [i for i in np.flatnonzero(~found) if isinstance(keys[i], str)]
+        ):
+            made, found[at] = self.subwords.vectors_of([self.spelling.apply(keys[i]) for i in at])
+            made = made[found[at]]
+        if not (skip or found.all()):
+            raise self._unknown(keys[found.argmin()])
+        rows = rows[found]
+        vectors = rows_at(matrix, rows.clip(0))
+        if made is not None:
+            mixed = to_numpy(vectors).copy()
+            mixed[rows < 0] = made
+            vectors = put_beside(matrix, mixed)
+        return Found(vectors, rows, found)
+
+    def _unknown(self, key: Any) -> UnknownKeyError:
+        return UnknownKeyError(key, self._keys, self.subwords is not None and isinstance(key, str))
+
+    @beside_matrix
+    def take(self, rows: Any) -> Array:
+        """The vectors at a host array or list of row numbers."""
+        rows = to_numpy(integer_array("rows", rows))
+        if (bad := rows[(rows < 0) | (rows >= len(self))]).size:
+            raise IndexError(f"there is no row {bad[0]}; the rows are 0 to {len(self) - 1:,}")
+        return rows_at(self._matrix, rows)
+
+
+def _in_order(mapping: Mapping[Any, Any]) -> list[Any]:
+    """The keys of a mapping from keys to rows, or from rows to keys, in the order of the rows."""
+    for pairs in (mapping.items(), zip(mapping.values(), mapping, strict=True)):
+        by_row = {row: key for key, row in pairs if isinstance(row, numbers.Integral)}
+        if by_row.keys() == set(range(len(mapping))):
+            return [by_row[row] for row in range(len(mapping))]  # type: ignore[index]
+    raise ValueError(
+        f"a mapping of keys must give each a row of its own from 0 to {len(mapping) - 1:,}; "
+        "pass list(keys) if the rows are in the mapping's order"
+    )
+
+
+def is_vector(value: Any) -> bool:
+    return (
+        is_array(value)
+        and value.ndim > 0
+        and namespace_of(value).isdtype(value.dtype, "real floating")
+    )
+
+
+def as_list(value: Any) -> list[Any]:
+    """One key or vector, or several, as a list."""
+    if type(value) in (list, tuple):
+        return list(value)
+    if is_array(value) and not is_vector(value):
+        return list(np.atleast_1d(to_numpy(value)).tolist())
+    if value is None:
+        return []
+    return (
+        [value]
+        if isinstance(value, str) or is_vector(value) or not isinstance(value, Iterable)
+        else list(value)
+    )
