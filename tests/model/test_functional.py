@@ -41,7 +41,7 @@ def case(kind, batches, tables, rng):
 def test_steps_match_the_loop(put, case):
     tables, batches, options = case
     expected, losses, rates = tables, [], [0.05, 0.02, 0.01]
-    weights, cap = F.Weights(*map(put, tables)), 48 if options["skipgram"] else 8
+    weights, cap = F.Weights(*map(put, tables)), 16 if options["skipgram"] else 8
     placed = [F.Batch(*map(put, batch)) for batch in batches]
     for batch, on_device, rate in zip(batches, placed, rates, strict=True):
         *expected, loss, _ = oracles.step(*expected, batch, rate, 0.1, cap, 25, **options)

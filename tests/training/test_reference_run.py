@@ -16,7 +16,7 @@ CORPUS = cbowkit.Corpus(oracles.zipf_sentences(120, 200))
 
 
 def plain_run(alpha, weight_decay, epochs, vector_size, skipgram, hierarchical, **sampling):
-    """The keys, both tables and each epoch's loss, for a corpus of one chunk."""
+    """The keys, both tables, each epoch's loss and the tree, for a corpus of one chunk."""
     sampling |= {"shuffle": True, "backend": "numpy"}
     sampling["negative"] *= 2 if skipgram else 1
     ends = [len(list(cbowkit.batches(CORPUS, epochs=n + 1, **sampling))) for n in range(epochs)]
@@ -24,7 +24,7 @@ def plain_run(alpha, weight_decay, epochs, vector_size, skipgram, hierarchical, 
     first = {"seed": sampling["seed"], "both": hierarchical and sampling["negative"] > 0}
     tables = F.init(len(stream.keys), vector_size, backend="numpy", **first)
     paths = F.huffman_paths(stream.counts) if hierarchical else None
-    rule = weight_decay, 48 if skipgram else 8, 25, skipgram, paths
+    rule = weight_decay, 16 if skipgram else 8, 25, skipgram, paths
     for epoch, count in enumerate(np.diff([0, *ends])):
         found = []
         for i, batch in enumerate(itertools.islice(stream, count)):
@@ -32,7 +32,12 @@ def plain_run(alpha, weight_decay, epochs, vector_size, skipgram, hierarchical, 
             *tables, loss, predicted = oracles.step(*tables, batch, rate, *rule)
             found.append((loss, predicted))
         losses.append(np.average([loss for loss, _ in found], weights=[n for _, n in found]))
-    return stream.keys, tables, losses
+    return stream.keys, tables, losses, paths
+
+
+def path_row(outputs, path):
+    lowest = [link for link in path if link >= 0][:8]
+    return sum(0.5 * 0.7**i * (1 if n % 2 else -1) * outputs[n // 2] for i, n in enumerate(lowest))
 
 
 def assert_the_plain_loop(xp, **given):
@@ -51,8 +56,9 @@ def assert_the_plain_loop(xp, **given):
         "weight_decay": 0.015,
         "batch_size": 8,
     } | given
-    keys, (inputs, outputs), losses = plain_run(**settings)
-    vectors = inputs + 0.75 * outputs[: len(keys)] if settings["negative"] else inputs
+    keys, (inputs, outputs), losses, paths = plain_run(**settings)
+    rows = outputs[: len(keys)] if settings["negative"] else [path_row(outputs, p) for p in paths]
+    vectors = inputs + 0.75 * np.array(rows)
     for engine in ("auto", "portable"):
         model = cbowkit.train(CORPUS, backend=xp, engine=engine, **given)
         assert model.keys == keys
@@ -72,13 +78,16 @@ def test_other_settings_are_the_plain_loop(xp):
 
 
 def test_each_model_is_the_plain_loop(xp, kind):
-    rule = {"alpha": 0.1, "weight_decay": 0.02}
+    rule = {"alpha": 0.06, "weight_decay": 0.02}
     assert_the_plain_loop(xp, batch_size=128, epochs=2, vector_size=16, window=3, **rule, **kind)
 
 
 @pytest.mark.parametrize(
     ("tokens", "given", "on_gpu", "expected"),
     [
+        (8_000_000, {"skipgram": True}, False, (0.001, 0.041, 0.015, 512)),
+        (8_000_000, {"skipgram": True, "window": 11}, False, (0.001, 0.021, 0.015, 512)),
+        (8_000_000, {"hierarchical": True}, False, (0.001, 0.045, 0.015, 512)),
         (50_000, {}, False, (0.002, 0.1, 0.015, 128)),
         (8_000_000, {}, False, (0.001, 0.075, 0.015, 512)),
         (8_000_000, {"vector_size": 300, "epochs": 10}, False, (0.001, 0.068, 0.015, 256)),

@@ -59,7 +59,7 @@ def test_each_model_carries_on_with_new_words(kind):
     assert model.settings.differences(first.settings) == []
     assert model.keys == [*first.keys, "a-new"]
     assert oracles.topic_gap(model.vectors) > 0.2
-    assert_close(frozen.vectors.matrix[:-1], first.vectors.matrix)
+    assert_close(frozen.weights.input[:-1], first.weights.input)
     on_topic = sum(p for word, p in frozen.predict(["b1", "b2"], 21) if word[0] == "b")
     assert on_topic > 0.8  # so the output rows, and the tree's nodes, kept their meaning
 

@@ -46,8 +46,8 @@ class Examples(NamedTuple):
 
 
 def hit_cap(batch_size: int, skipgram: bool) -> float:
-    """Skip-gram's examples have about six times the hits of CBOW's."""
-    return max(8.0, math.sqrt(batch_size / 64)) * (6 if skipgram else 1)
+    """Skip-gram's lower rate leaves room for more hits, but far more diverge on sorted text."""
+    return max(8.0, math.sqrt(batch_size / 64)) * (2 if skipgram else 1)
 
 
 def width(window: int, negatives: int, skipgram: bool, depth: int) -> int:

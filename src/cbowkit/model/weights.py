@@ -17,6 +17,7 @@ from cbowkit.sampling.hashing import make_salt, random_bits
 
 MIX = 0.75
 SPREAD = 0.1
+_NODE_SHARES = [0.5 * 0.7**level for level in range(8)]
 
 
 class Weights(NamedTuple):
@@ -25,13 +26,27 @@ class Weights(NamedTuple):
 
 
 @jitted("mix")
-def word_vectors(weights: Weights, mix: float = MIX) -> Array:
+def word_vectors(weights: Weights, mix: float = MIX, paths: Array = None) -> Array:
     """The (V, D) vectors to use: input + `mix` × output, which scores better than either table.
 
-    Pass `mix=0` for hierarchical softmax with no negatives, whose output rows are not words.
+    With a tree and no negatives, words have no output rows, so pass the tree's `paths`. The eight
+    nodes above a word then stand for its row, each signed by its turn and weighing less than the
+    one below it.
     """
-    vectors = mix * weights.output[: weights.input.shape[0], :]
-    vectors += weights.input
+    if paths is None:
+        vectors = mix * weights.output[: weights.input.shape[0], :]
+        vectors += weights.input
+        return vectors
+    ops, (size, width) = backend_of(weights.input), weights.input.shape
+    vectors = ops.xp.asarray(weights.input, copy=True)
+    height = max(ops.block_size(vectors, 2**17, 2**24) // width, 1)
+    for top in range(0, size, height):
+        rows = slice(top, min(top + height, size))
+        for level, share in enumerate(_NODE_SHARES[: paths.shape[1]]):
+            links = put_beside(vectors, paths[rows, level])
+            signs = ops.xp.astype(ops.xp.where(links < 0, 0, links % 2 * 2 - 1), vectors.dtype)
+            nodes = ops.take_rows(weights.output, ops.xp.maximum(links, 0) // 2)
+            vectors = xpx.at(vectors)[rows, :].add(mix * share * signs[:, None] * nodes)
     return vectors
 
 

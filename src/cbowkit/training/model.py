@@ -64,7 +64,7 @@ class Model:
     plus `mix` times the output table, and then moved by the subword fit if there is one.
 
     With hierarchical softmax, `paths` is the Huffman tree, and the last V rows of the output table
-    are for its nodes. If there are no negatives, those are all its rows, and `mix` is 0.
+    are for its nodes. If there are no negatives, those are all its rows; see `word_vectors`.
     """
 
     keys: list[Key]
@@ -104,8 +104,9 @@ class Model:
 
     def _mixed(self) -> Vectors:
         """The vectors before any subword fit."""
+        paths = None if self.settings.negative else self.paths
         with current_device(self.weights.input):
-            matrix = word_vectors(self.weights, self.mix)
+            matrix = word_vectors(self.weights, self.mix, paths)
         counts = np.where(np.arange(len(self.keys)) < self.report.uncounted, 0, self.counts)
         return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, counts)
 

@@ -66,7 +66,7 @@ def prepare(
             len(corpus), *dropped, corpus.tokenizer, fingerprint, start.uncounted if start else 0
         ),
         position=saved.position if saved else Position(),
-        mix=saved.mix if saved else MIX * bool(settings.negative),
+        mix=saved.mix if saved else MIX,
         paths=paths,
         inputs=corpus.inputs,
         workers=hardware.workers,

@@ -46,6 +46,8 @@ def _setting(*arguments: Any, **options: Any) -> Any:
 def _alpha(run: SimpleNamespace) -> float:
     # Short runs gain from a higher rate. Long rows amplify each update, so they need less.
     alpha = min(max(0.075 * (4e7 / (run.tokens * run.epochs)) ** 0.15, 0.035), 0.1)
+    if run.hierarchical:  # which scores many more rows for each word
+        alpha *= 0.6
     if run.skipgram:  # whose target takes the updates of its whole window at once
         alpha *= 0.55 * min(6 / (run.window + 1), 1)
     return float(f"{alpha * (6 / max(run.norm, 6)) ** 2:.2g}")

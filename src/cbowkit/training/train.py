@@ -52,7 +52,7 @@ def train(
     records them.
 
     `subwords=True`, or n-gram lengths such as `(3, 6)`, ends the run with the fit of
-    `Vectors.with_subwords`, at `subword_weight` (100).
+    `Vectors.with_subwords`, at `subword_weight` (200).
 
     `workers`, `backend`, `engine` ("portable" uses no kernels) and `devices` (a JAX mesh or list)
     say where to compute. On a CPU the same seed gives the same bits at any `workers`.

@@ -11,7 +11,7 @@ from cbowkit.checks import whole_number
 from cbowkit.vectors.ngrams import find_ngrams
 
 LENGTHS, MAX_LENGTH = (3, 6), 16
-WEIGHT = 100.0
+WEIGHT = 200.0
 _WORDS_AT_ONCE = 1024
 
 
