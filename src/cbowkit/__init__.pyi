@@ -15,6 +15,9 @@ from .book.softmax import SoftmaxWithLoss as SoftmaxWithLoss
 from .sampling.batching import batches as batches
 from .sampling.stream import Batch as Batch
 from .text.corpus import Corpus as Corpus
+from .text.phrase_finding import find_phrases as find_phrases
+from .text.phrases import Phrases as Phrases
+from .text.phrases import load_phrases as load_phrases
 from .text.sample import sample_path as sample_path
 from .text.sentence import preprocess as preprocess
 from .training.model import Model as Model

@@ -1,0 +1,134 @@
+"""Finding phrases: scoring the candidates, and giving the good ones their keys."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import regex
+
+from cbowkit.checks import number_between, real_number, thread_count, whole_number
+from cbowkit.text.corpus import Corpus
+from cbowkit.text.phrase_candidates import Candidates
+from cbowkit.text.phrase_counting import count_candidates, parts_of
+from cbowkit.text.phrase_merging import Parts, Pass, merge_corpus
+from cbowkit.text.phrases import Phrases, require_words, word_list
+from cbowkit.text.spelling import Spelling
+
+# Two letters or two digits that the Japanese tokenizer parts only at a space, as in "New York".
+_SPACED = regex.compile(r"(?:(?![Ａ-ｚ])[\p{Latin}\p{Cyrillic}]){2}|[0-9]{2}")
+
+
+def find_phrases(
+    source: Any,
+    min_count: int = 5,
+    threshold: float = 10.0,
+    scoring: Literal["default", "npmi"] = "default",
+    connectors: Iterable[str] = (),
+    passes: int = 1,
+    **options: Any,
+) -> Phrases:
+    """Find the words that stand together more often than by chance, as gensim's `Phrases` does.
+
+    `source` is a `Corpus`, or what makes one with `options`. Two words that are seen a and b times,
+    and ab times in a row, are a phrase if ab is at least `min_count` and their score is above
+    `threshold`. The "default" score is (ab - min_count) / (a b) times the number of distinct words
+    and candidates (Mikolov et al., 2013). "npmi" is log(ab N / (a b)) / log(N / ab) for N tokens,
+    and lies from -1 to 1 (Bouma, 2009).
+
+    `connectors`, such as "of", may stand between the two words, and never begin or end a phrase.
+    Each further pass reads the text as the last one merged it, and so finds longer phrases.
+
+    >>> text = [["in", "new", "york"], ["new", "york", "is", "big"], ["it", "is", "in"]]
+    >>> phrases = find_phrases(text, min_count=1, threshold=1)
+    >>> phrases.scores, phrases(["in", "new", "york"])
+    ({'new_york': 3.0}, ['in', 'new_york'])
+    """
+    rule = _Rule(whole_number("min_count", min_count), _threshold(threshold, scoring), scoring)
+    words, passes = word_list("connectors", connectors), whole_number("passes", passes)
+    workers = thread_count(options.get("workers"))
+    corpus = _read(source, options)
+    require_words(corpus)
+    spelt = frozenset(map(corpus.spelling.apply, words))
+    found: list[Pass] = []
+    while len(found) < passes:
+        corpus = merge_corpus(corpus, found[-1], workers) if found else corpus
+        if not (latest := _find_pass(corpus, spelt, rule)).phrases:
+            break
+        found.append(latest)
+    return Phrases(tuple(found), corpus.spelling, corpus.tokenizer, corpus.inputs)
+
+
+def _threshold(threshold: float, scoring: str) -> float:
+    if scoring == "default":
+        return real_number("threshold", threshold)
+    if scoring == "npmi":
+        return number_between("with npmi scoring, threshold (try 0.5)", threshold, -1, 1)
+    raise ValueError(f"scoring must be 'default' or 'npmi', got {scoring!r}")
+
+
+def _read(source: Any, options: dict[str, Any]) -> Corpus:
+    options = {name: value for name, value in options.items() if value is not None}
+    if not isinstance(source, Corpus):
+        return Corpus(source, **options)
+    if late := [name for name in options if name != "workers"]:
+        raise ValueError(f"a Corpus is already read; give {', '.join(late)} to Corpus(...)")
+    return source
+
+
+class _Rule(NamedTuple):
+    min_count: int
+    threshold: float
+    scoring: str
+
+    def scores(
+        self, a: np.ndarray, b: np.ndarray, ab: np.ndarray, distinct: int, tokens: int
+    ) -> np.ndarray:
+        """These round as gensim's do, so that a score at the threshold falls on the same side."""
+        if self.scoring == "default":
+            return np.asarray((ab - self.min_count) / (a.astype(float) * b) * distinct)
+        pa, pb, pab = a / tokens, b / tokens, ab / tokens
+        return np.asarray(_log(pab / (pa * pb)) / -_log(pab))
+
+
+def _log(values: np.ndarray) -> np.ndarray:
+    """The last bit of NumPy's logarithm depends on the processor."""
+    return np.fromiter(map(math.log, values.tolist()), float, len(values))
+
+
+def _find_pass(corpus: Corpus, connectors: frozenset[str], rule: _Rule) -> Pass:
+    words = np.array(corpus.keys, object)
+    key_of = functools.partial(_key, tokenizer=corpus.tokenizer, spelling=corpus.spelling)
+    phrases: dict[Parts, tuple[str, float]] = {}
+    for rows, scores in _accepted(corpus, Candidates(corpus, connectors), rule):
+        parts = list(map(tuple, words[rows - 1].tolist()))
+        keys_and_scores = zip(map(key_of, parts), scores.tolist(), strict=True)
+        phrases.update(zip(parts, keys_and_scores, strict=True))
+    return Pass(connectors, phrases)
+
+
+def _accepted(
+    corpus: Corpus, candidates: Candidates, rule: _Rule
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The phrases, some at a time: their `(N, length)` ids and their N scores."""
+    tallies, tokens = count_candidates(candidates), len(corpus)
+    distinct = int(candidates.is_anchor[1:].sum()) + sum(map(len, tallies.values()))
+    for length, tally in tallies.items():
+        for records in parts_of(tally):
+            common = np.flatnonzero(records["count"] >= rule.min_count)
+            rows = candidates.decoded(records["code"][common], length)
+            a, b = corpus.counts[rows[:, 0] - 1], corpus.counts[rows[:, -1] - 1]
+            scores = rule.scores(a, b, records["count"][common], distinct, tokens)
+            yield rows[scores > rule.threshold], scores[scores > rule.threshold]
+
+
+def _key(parts: Parts, tokenizer: str | None, spelling: Spelling) -> str:
+    if tokenizer not in ("ja", "char"):
+        return "_".join(parts)
+    key = parts[0]
+    for before, part in itertools.pairwise(parts):
+        spaced = tokenizer == "ja" and _SPACED.match(before[-1] + part[0])
+        key += f"_{part}" if spaced else part
+    return spelling.apply(key)  # characters that now touch may compose
