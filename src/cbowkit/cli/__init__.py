@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import cbowkit
-from cbowkit.cli import inspecting, querying, training
+from cbowkit.cli import inspecting, phrases, querying, training
 from cbowkit.cli.output import complain
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ for command in (
     training.train,
     training.demo,
     training.encode,
+    phrases.phrases,
     querying.similar,
     querying.analogy,
     querying.evaluate,

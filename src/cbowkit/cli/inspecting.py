@@ -79,6 +79,17 @@ def _describe(file: Path, encoding: str, unicode_errors: str) -> dict[str, Any]:
         shape = {"words": len(vectors), "vector_size": vectors.matrix.shape[1]}
         return {"kind": "vectors", **shape, "first_keys": vectors.keys[:10]}
     archive = Archive(file)
+    if archive.kind == "phrases":
+        phrases = cbowkit.load_phrases(file)
+        return {
+            "kind": archive.kind,
+            "format": archive.version,
+            "phrases": len(phrases.scores),
+            "first_keys": list(phrases.scores)[:10],
+            "passes": len(phrases.passes),
+            "connectors": sorted({word for found in phrases.passes for word in found.connectors}),
+            "tokenizer": phrases.tokenizer,
+        }
     keys, info = archive.keys(), archive.info
     facts = {
         "kind": archive.kind,
