@@ -15,7 +15,6 @@ from cbowkit.text.phrase_candidates import Candidates
 from cbowkit.text.phrase_counting import count_candidates, parts_of
 from cbowkit.text.phrase_merging import Parts, Pass, merge_corpus
 from cbowkit.text.phrases import Phrases, require_words, word_list
-from cbowkit.text.spelling import Spelling
 
 # Two letters or two digits that the Japanese tokenizer parts only at a space, as in "New York".
 _SPACED = regex.compile(r"(?:(?![Ａ-ｚ])[\p{Latin}\p{Cyrillic}]){2}|[0-9]{2}")
@@ -100,10 +99,11 @@ def _log(values: np.ndarray) -> np.ndarray:
 
 def _find_pass(corpus: Corpus, connectors: frozenset[str], rule: _Rule) -> Pass:
     words = np.array(corpus.keys, object)
-    key_of = functools.partial(_key, tokenizer=corpus.tokenizer, spelling=corpus.spelling)
+    unspaced = corpus.tokenizer in ("ja", "char")
+    key_of = functools.partial(_unspaced_key, corpus) if unspaced else "_".join
     phrases: dict[Parts, tuple[str, float]] = {}
     for rows, scores in _accepted(corpus, Candidates(corpus, connectors), rule):
-        parts = list(map(tuple, words[rows - 1].tolist()))
+        parts = list(zip(*words[rows.T - 1].tolist(), strict=True))
         keys_and_scores = zip(map(key_of, parts), scores.tolist(), strict=True)
         phrases.update(zip(parts, keys_and_scores, strict=True))
     return Pass(connectors, phrases)
@@ -124,11 +124,9 @@ def _accepted(
             yield rows[scores > rule.threshold], scores[scores > rule.threshold]
 
 
-def _key(parts: Parts, tokenizer: str | None, spelling: Spelling) -> str:
-    if tokenizer not in ("ja", "char"):
-        return "_".join(parts)
+def _unspaced_key(corpus: Corpus, parts: Parts) -> str:
     key = parts[0]
     for before, part in itertools.pairwise(parts):
-        spaced = tokenizer == "ja" and _SPACED.match(before[-1] + part[0])
+        spaced = corpus.tokenizer == "ja" and _SPACED.match(before[-1] + part[0])
         key += f"_{part}" if spaced else part
-    return spelling.apply(key)  # characters that now touch may compose
+    return corpus.spelling.apply(key)  # characters that now touch may compose

@@ -11,11 +11,10 @@ from cbowkit.files.stored import StoredArray
 from cbowkit.host.cores import in_parallel
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.phrase_candidates import Candidates, Stretch
-from cbowkit.text.spelling import Key
 
 Parts: TypeAlias = tuple[str, ...]
 
-_SLOTS = 64  # in the sieve for each phrase, at least
+_SLOTS = 16  # in the sieve for each phrase, at least
 _ODD = np.array([0x9E3779B1, 0x85EBCA6B], np.uint32)  # multipliers that scatter ids
 
 
@@ -47,7 +46,17 @@ def merge_corpus(corpus: Corpus, found: Pass, workers: int) -> Corpus:
     candidates = Candidates(corpus, found.connectors)
     table = _Table(corpus, candidates, found)
     searched = in_parallel(table.search, candidates.stretches(), workers)
-    return _renumbered(corpus, table.keys, _merged_ids(searched))
+    counts = np.pad(corpus.counts, (1, len(found.phrases)))
+    renumbering = _Renumbering(len(counts))
+    stored = StoredArray.temporary(map(renumbering, _merged_ids(searched, counts)), np.int32)
+    old_ids = renumbering.old_ids()
+
+    merged = copy.copy(corpus)
+    for cached in ("ids", "fingerprint"):
+        vars(merged).pop(cached, None)
+    merged.stored, merged.counts = stored, counts[old_ids]
+    merged.keys = table.keys[old_ids - 1].tolist()
+    return merged
 
 
 class _Matches(NamedTuple):
@@ -59,17 +68,21 @@ class _Matches(NamedTuple):
 
 
 class _Table:
-    """The phrases in terms of a corpus's ids. `keys` are the corpus's, then those that it lacks."""
+    """The phrases in terms of a corpus's ids.
+
+    `keys` are the corpus's and then the phrases'. A key listed twice has the id of the first.
+    """
 
     def __init__(self, corpus: Corpus, candidates: Candidates, found: Pass) -> None:
         id_of = dict(zip(corpus.keys, itertools.count(1)))
         parts = itertools.chain.from_iterable(found.phrases)
         ids = np.fromiter(map(id_of.get, parts, itertools.repeat(0)), np.int32)
         lengths = np.fromiter(map(len, found.phrases), np.int64)
-        key_ids = np.array(
-            [id_of.setdefault(key, len(id_of) + 1) for key, _ in found.phrases.values()], np.int32
-        )
-        self.keys, self._candidates = list(id_of), candidates
+        keys = [key for key, _ in found.phrases.values()]
+        spare_ids = itertools.count(len(corpus.keys) + 1)
+        key_ids = np.fromiter(map(id_of.setdefault, keys, spare_ids), np.int32)
+        self.keys = np.fromiter(itertools.chain(corpus.keys, keys), object)
+        self._candidates = candidates
 
         lasts = np.cumsum(lengths) - 1
         firsts = lasts - lengths + 1
@@ -108,15 +121,20 @@ class _Table:
         return _Matches(stretch, likely.take(matched), found.take(matched))
 
 
-def _merged_ids(searched: Iterable[_Matches]) -> Iterator[np.ndarray]:
+def _merged_ids(searched: Iterable[_Matches], counts: np.ndarray) -> Iterator[np.ndarray]:
+    """The ids with the phrases merged. `counts`, which are by id, are kept in step."""
     taken = False  # whether the last stretch dealt with the anchor that begins this one
-    for stretch, begins, key_ids in searched:
+    for (ids, anchors, _), begins, key_ids in searched:
         chosen = _without_overlaps(begins, taken)
-        firsts, lasts = stretch.anchors[begins[chosen]], stretch.anchors[begins[chosen] + 1]
-        ids, kept = stretch.ids.copy(), np.ones(len(stretch.ids), bool)
-        ids[firsts] = key_ids[chosen]
-        kept[0] = not taken
-        kept[_positions(firsts + 1, lasts + 1)] = False
+        begins, key_ids = begins.take(chosen), key_ids.take(chosen)
+        firsts = anchors.take(begins)
+        others = _positions(firsts + 1, anchors.take(begins + 1) + 1)
+        np.subtract.at(counts, ids.take(np.concatenate([firsts, others])), 1)
+        np.add.at(counts, key_ids, 1)
+
+        ids[firsts] = key_ids
+        kept = np.ones(len(ids), bool)
+        kept[0], kept[others] = not taken, False
         # The last anchor is left to the next stretch, unless it is the end of a sentence.
         taken = not kept[-1] or ids[-1] == 0
         kept[-1] = ids[-1] == 0
@@ -137,27 +155,27 @@ def _positions(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     return positions
 
 
-def _renumbered(corpus: Corpus, keys: list[Key], parts: Iterable[np.ndarray]) -> Corpus:
-    """`corpus` with other ids, which stand for `keys` and are numbered anew as they appear."""
-    new_ids = np.full(len(keys) + 1, -1, np.int32)
-    new_ids[0] = 0
-    counts = np.zeros(len(keys) + 1, np.int64)
-    seen: list[Key] = []
+class _Renumbering:
+    """Gives ids anew in order of first appearance, as a `Corpus` has them."""
 
-    def numbered(old: np.ndarray) -> np.ndarray:
-        ids = new_ids.take(old)
-        unseen = np.flatnonzero(ids < 0)
-        fresh, firsts = np.unique(old[unseen], return_index=True)
-        fresh = fresh[np.argsort(firsts)]
-        new_ids[fresh] = np.arange(len(fresh)) + len(seen) + 1
-        seen.extend(map(keys.__getitem__, (fresh - 1).tolist()))
-        ids[unseen] = new_ids[old[unseen]]
-        np.add.at(counts, ids, 1)
+    def __init__(self, size: int) -> None:
+        self._new = np.full(size, -1, np.int32)  # by old id
+        self._new[0], self._given = 0, 1
+        self._first = np.full(size, np.iinfo(np.int64).max)  # its position in the part that has it
+
+    def __call__(self, old: np.ndarray) -> np.ndarray:
+        ids = self._new.take(old)
+        positions = np.flatnonzero(ids < 0)
+        unseen = old.take(positions)
+        np.minimum.at(self._first, unseen, positions)
+        fresh = unseen[self._first.take(unseen) == positions]
+        self._new[fresh] = np.arange(self._given, self._given + len(fresh))
+        self._given += len(fresh)
+        ids[positions] = self._new.take(unseen)
         return ids
 
-    result = copy.copy(corpus)
-    for cached in ("ids", "fingerprint"):
-        vars(result).pop(cached, None)
-    result.stored = StoredArray.temporary(map(numbered, parts), np.int32)
-    result.keys, result.counts = seen, counts[1 : len(seen) + 1]
-    return result
+    def old_ids(self) -> np.ndarray:
+        """Those of the keys that have appeared, in their new order."""
+        seen, old = np.flatnonzero(self._new > 0), np.empty(self._given - 1, np.int64)
+        old[self._new[seen] - 1] = seen
+        return old
