@@ -7,7 +7,10 @@ import sys
 from pathlib import Path
 
 NAMES = {
-    "trainer": "from file to vectors beside gensim, with the quality of both",
+    "trainer": "each model from file to vectors beside gensim, with the quality of both",
+    "subwords": "the subword fit beside fastText, on hidden words, and on a million words",
+    "phrases": "finding and merging phrases beside gensim",
+    "tables": "columns of text beside a file, and event logs beside pandas",
     "settings": "the same at other dimensions, windows, vocabularies and threads",
     "quality": "quality against seconds, as a table and a picture",
     "threads": "gensim and cbowkit at 1 to 16 threads",
@@ -28,8 +31,9 @@ parser.add_argument("corpus", type=lambda path: str(Path(path).resolve()))
 parser.add_argument("--workers", type=int, default=2)
 parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("--dimensions", type=int, default=100)
+parser.add_argument("--only", default="", help="the models or parts to run, by commas")
 parser.add_argument(
-    "--only", default="", help="for width, busy and gpu: the parts to run, by commas"
+    "--sets", help="a folder with men.txt, mturk.txt, rare-words.txt and msr-analogies.txt"
 )
 parser.add_argument("--picture", default="quality.png")
 options = parser.parse_args()
@@ -39,4 +43,6 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 sys.path.append(str(Path(__file__).parent.parent))  # for the plain loops
+if options.sets:
+    importlib.import_module("scoring").add_sets(options.sets)
 importlib.import_module(f"bench_{options.name}").main(options)

@@ -6,7 +6,8 @@ import cases_layers
 import cupy
 import numpy as np
 from measuring import comparison_header, header, once, row, seconds
-from trainers import SCORES, SETTINGS, epoch_seconds, figures, million_words, scores
+from scoring import figures, score_names, scores
+from trainers import SETTINGS, epoch_seconds, million_words
 
 import cbowkit
 
@@ -35,7 +36,7 @@ def training(path):
             row(name, *sizes, f"{len(corpus) / time / 1e6:.0f}", f"{floor / 1e6:.0f}")
             cupy.get_default_memory_pool().free_all_blocks()
 
-    header("backend", "seconds from file to vectors", *SCORES)
+    header("backend", "seconds from file to vectors", *score_names())
     for name in (*BACKENDS, "numpy"):
         train = functools.partial(
             cbowkit.train, path, **SETTINGS | {"vector_size": 128}, backend=name

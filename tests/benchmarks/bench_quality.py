@@ -1,6 +1,7 @@
 from matplotlib.figure import Figure
 from measuring import header, row
-from trainers import SCORES, figures, ours, scores, theirs
+from scoring import figures, score_names, scores
+from trainers import ours, theirs
 
 RUNS = {
     "cbowkit": (ours, {}, (1, 2, 3, 5, 10, 20)),
@@ -10,7 +11,7 @@ RUNS = {
 
 
 def main(options):
-    header("trainer", "epochs", "seconds", *SCORES)
+    header("trainer", "epochs", "seconds", *score_names())
     figure, curves = Figure(figsize=(6.4, 4), dpi=120, layout="constrained"), {}
     axes = figure.subplots()
     for name, (train, settings, lengths) in RUNS.items():
@@ -26,7 +27,7 @@ def main(options):
     axes.set(
         xscale="log",
         xlabel="seconds from file to vectors (labels: epochs)",
-        ylabel="mean of the three scores",
+        ylabel="mean score",
     )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.legend()

@@ -2,7 +2,8 @@ import tempfile
 
 import numpy as np
 from measuring import header, row
-from trainers import million_words, ours, scores, theirs
+from scoring import scores
+from trainers import million_words, ours, theirs
 
 
 def main(options):

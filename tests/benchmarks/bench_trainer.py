@@ -1,19 +1,18 @@
 import numpy as np
 from measuring import header, row
-from trainers import SCORES, figures, ours, scores, theirs
+from scoring import figures, score_names, scores
+from trainers import MODELS, ours, theirs
 
 
 def main(options):
-    header("trainer", "seed", "seconds", *SCORES)
-    results = {"gensim": [], "cbowkit": []}
-    for seed in range(1, options.seeds + 1):
-        for name, train in (("gensim", theirs), ("cbowkit", ours)):
-            time, vectors = train(
-                options.corpus, seed=seed, workers=options.workers, vector_size=options.dimensions
-            )
-            results[name].append([time, *scores(vectors)])
-            row(name, seed, f"{time:.2f}", *figures(results[name][-1][1:]))
-    peer, mine = (np.mean(values, axis=0) for values in results.values())
-    for name, means in (("gensim", peer), ("cbowkit", mine)):
-        row(name, "mean", f"{means[0]:.2f}", *figures(means[1:]))
-    print(f"\n{peer[0] / mine[0]:.1f}x as fast, mean score {mine[-1] - peer[-1]:+.3f}")
+    header("model", "trainer", "seconds", "speed-up", *score_names())
+    common = {"workers": options.workers, "vector_size": options.dimensions}
+    for model in options.only.split(",") if options.only else MODELS:
+        runs = {ours: [], theirs: []}
+        for seed in range(1, options.seeds + 1):
+            for train, settings in zip(runs, MODELS[model], strict=True):
+                time, vectors = train(options.corpus, seed=seed, **common, **settings)
+                runs[train].append([time, *scores(vectors)])
+        mine, peer = (np.mean(values, axis=0) for values in runs.values())
+        row(model, "gensim", f"{peer[0]:.1f}", "", *figures(peer[1:]))
+        row(model, "cbowkit", f"{mine[0]:.1f}", f"{peer[0] / mine[0]:.1f}", *figures(mine[1:]))

@@ -1,23 +1,30 @@
-"""Both trainers from file to vectors in memory, and the three quality scores."""
+"""Both trainers, from file to vectors in memory."""
 
 from unittest import mock
 
 import gensim
 import numpy as np
-from gensim.test.utils import datapath
 from measuring import once
 
 import cbowkit
 from cbowkit.training.loop import Loop
 
 SETTINGS = {"vector_size": 100, "window": 5, "negative": 5, "sample": 1e-3, "epochs": 5}
-SCORES = ("WordSim-353", "SimLex-999", "analogies", "mean")
+MODELS = {  # our settings, and gensim's with word2vec.c's rate for that model
+    "cbow": ({}, {}),
+    "skipgram": ({"skipgram": True}, {"sg": 1, "alpha": 0.025}),
+    "hierarchical": ({"hierarchical": True, "negative": 0}, {"hs": 1, "negative": 0}),
+    "skipgram-hierarchical": (
+        {"skipgram": True, "hierarchical": True, "negative": 0},
+        {"sg": 1, "hs": 1, "negative": 0, "alpha": 0.025},
+    ),
+}
 
 
 def ours(path, **settings):
     """Seconds and vectors. A first small run leaves out compiling, which is cached on disk."""
     settings = {"backend": "numpy"} | SETTINGS | settings
-    cbowkit.train([[0, 1]] * 9, **settings | {"sample": 0})
+    cbowkit.train([[0, 1]] * 9, **settings | {"sample": 0, "subwords": False})
     return once(lambda: cbowkit.train(path, **settings).vectors)
 
 
@@ -25,21 +32,6 @@ def theirs(path, **settings):
     settings = {"alpha": 0.05} | SETTINGS | settings
     time, model = once(lambda: gensim.models.Word2Vec(corpus_file=path, **settings))
     return time, cbowkit.Vectors(model.wv.index_to_key, model.wv.vectors)
-
-
-def scores(vectors):
-    pairs = [
-        cbowkit.evaluate_pairs(vectors, datapath(n)) for n in ("wordsim353.tsv", "simlex999.txt")
-    ]
-    analogies = cbowkit.evaluate_analogies(
-        vectors, datapath("questions-words.txt"), restrict_vocab=30_000
-    )
-    three = [pairs[0].spearman, pairs[1].spearman, analogies.accuracy]
-    return np.array([*three, np.mean(three)])
-
-
-def figures(values):
-    return [f"{value:.3f}" for value in values]
 
 
 def million_words(tokens=20_000_000):

@@ -46,7 +46,7 @@ def render():
                 attribute = getattr(value, member)
                 documented = inspect.isroutine(attribute) or isinstance(attribute, property)
                 if documented and not member.startswith(
-                    ("_", "tree_", "adopt", "gather", "save_", "sharing")
+                    ("_", "tree_", "adopt", "gather", "save_", "packed", "unpack", "sharing")
                 ):
                     parts.append(entry(f"{name}.{member}", attribute, 3))
     return "\n\n".join(parts) + "\n"

@@ -77,9 +77,11 @@ def test_format_2_still_opens():
     model = cbowkit.load_model(FORMATS / "model-2.cbow")
     settings = model.settings
     assert (settings.skipgram, settings.hierarchical, settings.ns_exponent) == (True, True, -0.5)
-    assert (model.keys, model.paths.tolist()) == (["red", "fox", "猫"], [[2, -1], [0, 3], [1, 3]])
-    assert_close(model.vectors["ox"], dataclasses.replace(model).vectors["ox"])  # fitted anew
-    assert sum(chance for _, chance in model.predict(["fox"])) == pytest.approx(1)
+    assert model.keys == ["red_fox", "ox", "猫"]
+    assert model.paths.tolist() == [[2, -1], [0, 3], [1, 3]]
+    assert model.read([["red", "fox", "ox"]]).keys == ["red_fox", "ox"]
+    assert_close(model.vectors["box"], dataclasses.replace(model).vectors["box"])  # fitted anew
+    assert sum(chance for _, chance in model.predict(["ox"])) == pytest.approx(1)
 
 
 def test_damage_anywhere_is_an_error_or_harmless(tmp_path):

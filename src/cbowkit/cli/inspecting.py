@@ -41,7 +41,7 @@ def convert(
 
 def info(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="A model, corpus or vector file.")
+        Path | None, Argument(metavar="[FILE]", help="A model, corpus, phrases or vector file.")
     ] = None,
     encoding: Encoding = "utf-8",
     unicode_errors: Errors = "strict",

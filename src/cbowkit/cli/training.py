@@ -64,6 +64,12 @@ def train(
     encoding: Encoding = None,
     normalize: Normalize = None,
     pad_id: PadId = None,
+    phrases: Annotated[
+        bool | None, Option(help="Find phrases such as new_york, and merge them.")
+    ] = None,
+    phrases_from: Annotated[
+        Path | None, Option(help="Merge the phrases that `cbowkit phrases -o` saved.")
+    ] = None,
     start: Annotated[Path | None, Option(help="A model or vector file to carry on from.")] = None,
     checkpoint: Annotated[
         Path | None, Option(help="Save the run here as it goes, and resume from it.")
@@ -80,12 +86,15 @@ def train(
     options = {k: v for k, v in locals().items() if k not in ("corpus", "output", "as_json")}
     options |= options.pop("settings")
     options["subwords"] = options.pop("ngrams") or options["subwords"]
+    options["phrases"] = options.pop("phrases_from") or phrases
     if names_model(output.stem) and output.suffix in (".gz", ".bz2", ".xz", ".zst"):
         raise ValueError(f"a model file is not compressed; name it {output.stem}")
     if checkpoint and not names_model(output) and checkpoint.resolve() == output.resolve():
         raise ValueError(f"the output {output} is also the checkpoint; choose another path")
     check_output(
-        output, [*_inputs(corpus), *filter(None, [start])], streams=not names_model(output)
+        output,
+        [*_inputs(corpus), *filter(None, [start, phrases_from])],
+        streams=not names_model(output),
     )
     began = time.perf_counter()
     model = cbowkit.train(corpus, **options)

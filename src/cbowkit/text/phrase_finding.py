@@ -15,6 +15,7 @@ from cbowkit.text.phrase_candidates import Candidates
 from cbowkit.text.phrase_counting import count_candidates, parts_of
 from cbowkit.text.phrase_merging import Parts, Pass, merge_corpus
 from cbowkit.text.phrases import Phrases, require_words, word_list
+from cbowkit.text.rereading import as_corpus
 
 # Two letters or two digits that the Japanese tokenizer parts only at a space, as in "New York".
 _SPACED = regex.compile(r"(?:(?![Ａ-ｚ])[\p{Latin}\p{Cyrillic}]){2}|[0-9]{2}")
@@ -48,7 +49,7 @@ def find_phrases(
     rule = _Rule(whole_number("min_count", min_count), _threshold(threshold, scoring), scoring)
     words, passes = word_list("connectors", connectors), whole_number("passes", passes)
     workers = thread_count(options.get("workers"))
-    corpus = _read(source, options)
+    corpus = as_corpus(source, options)
     require_words(corpus)
     spelt = frozenset(map(corpus.spelling.apply, words))
     found: list[Pass] = []
@@ -66,15 +67,6 @@ def _threshold(threshold: float, scoring: str) -> float:
     if scoring == "npmi":
         return number_between("with npmi scoring, threshold (try 0.5)", threshold, -1, 1)
     raise ValueError(f"scoring must be 'default' or 'npmi', got {scoring!r}")
-
-
-def _read(source: Any, options: dict[str, Any]) -> Corpus:
-    options = {name: value for name, value in options.items() if value is not None}
-    if not isinstance(source, Corpus):
-        return Corpus(source, **options)
-    if late := [name for name in options if name != "workers"]:
-        raise ValueError(f"a Corpus is already read; give {', '.join(late)} to Corpus(...)")
-    return source
 
 
 class _Rule(NamedTuple):

@@ -32,7 +32,8 @@ from cbowkit.model.chances import sampled_chances, tree_chances
 from cbowkit.model.weights import FirstWeights, Weights, sections_of, word_vectors
 from cbowkit.sampling.plan import Plan, check_batch
 from cbowkit.text.corpus import Corpus
-from cbowkit.text.sources import classify, is_text
+from cbowkit.text.phrases import Phrases
+from cbowkit.text.rereading import as_corpus
 from cbowkit.text.spelling import Key, Spelling
 from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.training.loop import Loop, Position
@@ -65,6 +66,8 @@ class Model:
 
     With hierarchical softmax, `paths` is the Huffman tree, and the last V rows of the output table
     are for its nodes. If there are no negatives, those are all its rows; see `word_vectors`.
+
+    `phrases` are those that were merged in the corpus. They are merged in any text that it reads.
     """
 
     keys: list[Key]
@@ -76,6 +79,7 @@ class Model:
     position: Position
     mix: float
     paths: np.ndarray | None
+    phrases: Phrases | None
     inputs: list[Path] = dataclasses.field(default_factory=list)  # which saving will not replace
     workers: int | None = None  # for the subword fit
 
@@ -125,21 +129,19 @@ class Model:
         arrays = {name: to_numpy(table) for name, table in self.weights._asdict().items()}
         arrays |= arrays_of(vectors) | {"counts": self.counts, "keys": pack_keys(self.keys)}
         arrays |= {} if self.paths is None else {"paths": self.paths}
+        arrays |= {} if self.phrases is None else {"phrases": self.phrases.packed()}
         more = {"spelling": self.spelling._asdict(), "mix": self.mix}
         write_archive(path, "model", info | more, arrays)
 
     def read(self, source: Any, **options: Any) -> Corpus:
-        """`source` as a `Corpus`, with this model's tokenizer unless `options` name another."""
-        if isinstance(source, Corpus):
-            return source
-        files, source = classify(source)
-        if is_text(files, source) and "tokenizer" not in options:
-            if self.report.tokenizer is None:
-                raise ValueError(
-                    "the model's tokenizer was a function, which is not stored; pass it"
-                )
-            options["tokenizer"] = self.report.tokenizer
-        return Corpus(source, **self.spelling.options | options)
+        """`source` as a `Corpus`, with this model's phrases merged.
+
+        It has this model's tokenizer, unless `options` name another.
+        """
+        corpus = as_corpus(source, options, (self.spelling, self.report.tokenizer))
+        if self.phrases is None:
+            return corpus
+        return self.phrases.merged(corpus, workers=options.get("workers"))
 
     def loss(self, source: Any, *, workers: int | None = None, **options: Any) -> float:
         """The mean loss on other text, sampled as in training. Unknown words are skipped.
@@ -169,6 +171,8 @@ class Model:
         if isinstance(context, str):
             raise TypeError(f"context must be a list of words, as in {context.split()!r}")
         words, vectors, (table, outputs) = list(context), self.vectors, map(viewed, self.weights)
+        if self.phrases and all(isinstance(word, str) for word in words):
+            words = list(self.phrases(map(str, words)))
         if not words:
             raise ValueError("context is empty; give at least one word")
         rows = [vectors.index(word) for word in [w for w in words if w in vectors] or words]
@@ -235,4 +239,5 @@ def _model(archive: Archive, table: Callable[[str], Array]) -> Model:
         Position(**info["position"]),
         info["mix"],
         archive["paths"] if info["settings"]["hierarchical"] else None,
+        Phrases.unpack(archive["phrases"]) if archive.has("phrases") else None,
     )

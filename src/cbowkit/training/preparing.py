@@ -1,5 +1,6 @@
 """All that is decided before the first step: the corpus, the words, the settings and the tree."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,14 @@ import numpy as np
 from cbowkit.checks import require_memory
 from cbowkit.engines.choice import Hardware
 from cbowkit.engines.engine import Job
+from cbowkit.files import PathLike
 from cbowkit.files.writing import check_output
 from cbowkit.model import huffman
 from cbowkit.model.weights import MIX, FirstWeights, Known, Weights, sections_of
 from cbowkit.text.corpus import Corpus
+from cbowkit.text.phrase_finding import find_phrases
+from cbowkit.text.phrases import Phrases, load_phrases
+from cbowkit.text.rereading import as_corpus
 from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.training.checkpoints import Checkpoints
 from cbowkit.training.loop import Position
@@ -22,6 +27,7 @@ from cbowkit.training.start import Start
 def prepare(
     source: Any,
     reading: dict[str, Any],
+    wanted: Phrases | PathLike | bool | None,
     given: dict[str, Any],
     earlier: Any,
     hardware: Hardware,
@@ -29,12 +35,12 @@ def prepare(
 ) -> tuple[Model, Job, FirstWeights]:
     """Returns a model with empty tables, and what an engine needs to fill them.
 
-    `earlier` is what `train` was given as `start`.
+    `wanted` and `earlier` are what `train` was given as `phrases` and as `start`.
     """
     saved, start = checkpoints.open(), None if earlier is None else Start.open(earlier)
     given = start.inherit(given) if start else given
     check_negatives(given)
-    corpus = _read(source, reading, hardware.workers, start)
+    corpus, phrases = _read(source, reading | {"workers": hardware.workers}, wanted, start)
     known = start.keys_for(corpus) if start else None
     vocabulary = Vocabulary.select(corpus, given["min_count"], given.get("max_vocab_size"), known)
 
@@ -68,6 +74,7 @@ def prepare(
         position=saved.position if saved else Position(),
         mix=saved.mix if saved else MIX,
         paths=paths,
+        phrases=phrases,
         inputs=corpus.inputs,
         workers=hardware.workers,
     )
@@ -86,14 +93,27 @@ def prepare(
     return blank, job, first
 
 
-def _read(source: Any, options: dict[str, Any], workers: int, start: Start | None) -> Corpus:
-    options = {name: value for name, value in options.items() if value is not None}
-    if isinstance(source, Corpus):
-        if options:
-            raise ValueError(f"a Corpus is already read; give {', '.join(options)} to Corpus(...)")
-        return source
-    read = start.read if start else Corpus
-    return read(source, workers=workers, **options)
+def _read(
+    source: Any, options: dict[str, Any], wanted: Any, start: Start | None
+) -> tuple[Corpus, Phrases | None]:
+    """The corpus, and the phrases that are merged in it: the start's, and then those `wanted`."""
+    if isinstance(wanted, str | os.PathLike):
+        wanted = load_phrases(wanted)
+    if not isinstance(wanted, Phrases | bool | None):
+        raise TypeError(
+            f"phrases must be True, the result of find_phrases, or its file; got {wanted!r:.60}"
+        )
+    like = start or (wanted if isinstance(wanted, Phrases) else None)
+    corpus = as_corpus(source, options, (like.spelling, like.tokenizer) if like else None)
+    phrases = start.model.phrases if start and start.model and wanted is not False else None
+    if phrases:
+        corpus = phrases.merged(corpus, workers=options["workers"])
+    elif wanted is True:  # a start's own are enough, or each update would add a pass
+        wanted = find_phrases(corpus, workers=options["workers"])
+    if isinstance(wanted, Phrases) and wanted != phrases:
+        corpus = wanted.merged(corpus, workers=options["workers"])
+        phrases = phrases.followed_by(wanted) if phrases else wanted
+    return corpus, phrases
 
 
 def _paths(counts: np.ndarray, earlier: Model | None) -> np.ndarray:

@@ -66,11 +66,9 @@ class Start:
             given = {"subwords": self.subwords.lengths} | given
         return given | {"vector_size": size}
 
-    def read(self, source: Any, **options: Any) -> Corpus:
-        """`source`, spelt as the start's text was unless `options` say otherwise."""
-        if self.model is not None:
-            return self.model.read(source, **options)
-        return Corpus(source, **self.spelling.options | options)
+    @property
+    def tokenizer(self) -> str | None:
+        return self.model.report.tokenizer if self.model else self.spelling.options["tokenizer"]
 
     def keys_for(self, corpus: Corpus) -> list[Key]:
         """The keys as the corpus writes them. A vector file holds integers as text."""

@@ -11,6 +11,7 @@ from cbowkit.backend import backend_of, current_device, put_beside
 from cbowkit.engines.choice import Hardware
 from cbowkit.files import PathLike
 from cbowkit.model.weights import Weights
+from cbowkit.text.phrases import Phrases
 from cbowkit.text.spelling import Normalization
 from cbowkit.text.tokenizers import Split
 from cbowkit.training.checkpoints import Checkpoints
@@ -33,6 +34,7 @@ def train(
     encoding: str | None = None,
     normalize: Normalization | None = None,
     pad_id: int | None = None,
+    phrases: Phrases | PathLike | bool | None = None,
     start: Model | Vectors | PathLike | None = None,
     callback: Callable[[int, float, Vectors], bool | None] | None = None,
     checkpoint: PathLike | None = None,
@@ -44,7 +46,8 @@ def train(
 
     `source` is a path, several paths, an iterable of token lists, an integer array or a `Corpus`.
     `tokenizer` ("whitespace"), `encoding` ("utf-8"), `normalize` ("NFC") and `pad_id` say how to
-    read it; see `Corpus`.
+    read it; see `Corpus`. `phrases` are merged in it: those of `find_phrases` or its file, or with
+    True, those that its defaults find.
 
     `vector_size` is 100, `window` and `negative` are 5 and `ns_exponent` is 0.75, unless `start`
     has others. `hierarchical=True` uses no negatives, unless `negative` is given. `sample`,
@@ -77,7 +80,7 @@ def train(
         "normalize": normalize,
         "pad_id": pad_id,
     }
-    blank, job, first = prepare(source, reading, given, start, hardware, checkpoints)
+    blank, job, first = prepare(source, reading, phrases, given, start, hardware, checkpoints)
     position, epochs = blank.position, blank.settings.epochs
     with (
         current_device(hardware.anchor),
