@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from text.decoding import sentences
 from xopen import xopen
 
 import cbowkit
@@ -16,13 +17,6 @@ from cbowkit.text import blocks, sources
 
 SENTENCES = [["red", "fox", "café"], ["猫", "が", "走る", "。"], ["red", "hen"]]
 TEXT = "".join(" ".join(sentence) + "\n" for sentence in SENTENCES)
-
-
-def sentences(corpus):
-    assert corpus.counts.tolist() == np.bincount(corpus.ids, minlength=1)[1:].tolist()
-    parts = np.split(corpus.ids, np.flatnonzero(corpus.ids == 0) + 1)
-    assert not parts[-1].size
-    return [[corpus.keys[i - 1] for i in part[:-1]] for part in parts[:-1]]
 
 
 @pytest.fixture
@@ -155,7 +149,7 @@ def test_iterators_columns_and_streams(monkeypatch):
     ("source", "message"),
     [
         (["red fox", "red hen"], r"\[\['red', 'fox'\]"),
-        ("red fox " * 999, r"line\.split"),
+        ("red fox " * 999, "from_texts"),
         ([["a"], "red fox"], "sentence 1 is 'red fox'"),
         ([["a", 1]], "mix strings and integers"),
         ([["a", None]], "got None"),
@@ -235,7 +229,7 @@ def test_tables_and_options_that_would_be_ignored():
     import pandas as pd
 
     assert sentences(Corpus(pd.DataFrame([[7, 8], [9, 7]]))) == [[7, 8], [9, 7]]
-    with pytest.raises(TypeError, match="one column"):
+    with pytest.raises(TypeError, match=r"columns 'tokens'.*from_table"):
         Corpus(pd.DataFrame({"tokens": SENTENCES}))
     with pytest.raises(ValueError, match="already tokens"):
         Corpus(SENTENCES, tokenizer="char")
@@ -269,3 +263,56 @@ def test_encoding_takes_bounded_memory_and_leaves_no_file(tmp_path, monkeypatch)
     assert len(corpus) == 30_000_000
     assert peak < corpus.ids.nbytes / 3
     assert not list(tmp_path.iterdir())
+
+
+def test_the_words_tokenizer_splits_what_token_lists_hold():
+    rows = [["Hello,", "World!"], ["New York", " "], ["don't"]]
+    expected = [["hello", ",", "world", "!"], ["new", "york"], ["don't"]]
+    for source in (rows, pa.array(rows), expected):
+        assert sentences(Corpus(source, tokenizer="words")) == expected
+    assert sentences(Corpus([[7, 8]], tokenizer="words")) == [[7, 8]]
+
+
+@pytest.mark.parametrize("shift", ["", "猫", "東京の", " " * 5000])
+def test_a_long_japanese_line_is_cut_between_words(read, shift):
+    pytest.importorskip("fugashi")
+    words = ["東京", "の", "コンピューター", "を", "研究", "する", "学生", "と"]
+    first = [] if shift.isspace() or not shift else read(shift, tokenizer="ja")[0]
+    assert read(shift + "".join(words) * 600, tokenizer="ja") == [first + words * 600]
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "words"),
+    [("ja", ["東京", "の", "コンピューター", "と"]), ("char", ["a\u0331", "👍🏽", "b"])],
+)
+def test_a_line_of_many_blocks_is_cut_between_tokens(read, monkeypatch, tokenizer, words):
+    pytest.importorskip("fugashi")
+    monkeypatch.setattr(reading, "BLOCK", 1000)
+    monkeypatch.setattr(sources, "BLOCK", 8)
+    monkeypatch.setattr(blocks, "MAX_TOKEN", 250)
+    assert read("".join(words) * 400, tokenizer=tokenizer) == [words * 400]
+
+
+UNSPACED = {
+    "Khmer": "ខ្ញុំ ចូលចិត្ត អាន សៀវភៅ|គាត់ ទៅ សាលា រៀន|យើង ញ៉ាំ បាយ ជាមួយ គ្នា",
+    "Tibetan": "ང་ བོད་སྐད་ སློབ་ ཀྱི་ ཡོད།|ཁོང་ ལྷ་ས་ ལ་ འགྲོ་ གི་ རེད།",
+    "Thai": "ฉัน ชอบ อ่าน หนังสือ|เขา ไป โรงเรียน ทุก วัน",
+    "Lao": "ຂ້ອຍ ມັກ ອ່ານ ປຶ້ມ|ລາວ ໄປ ໂຮງຮຽນ ທຸກ ມື້",
+    "Burmese": "ကျွန်တော် စာအုပ် ဖတ် တယ်|သူ ကျောင်း ကို သွား တယ်",
+}
+
+
+@pytest.mark.parametrize("script", UNSPACED)
+def test_scripts_with_spaces_only_between_phrases(read, script):
+    words = UNSPACED[script].replace("|", " ")
+    assert read(words) == [words.split()]
+    for tokenizer in ("whitespace", "words"):
+        with pytest.raises(ValueError, match="no spaces between its words"):
+            read(UNSPACED[script].replace(" ", "").replace("|", " "), tokenizer=tokenizer)
+
+
+def test_words_between_zero_width_spaces(read):
+    text = UNSPACED["Khmer"].replace(" ", "\u200b").replace("|", " ")
+    assert read(text, tokenizer="words") == [text.replace("\u200b", " ").split()]
+    with pytest.raises(ValueError, match='"words" splits at its zero-width spaces'):
+        read(text)

@@ -19,8 +19,23 @@ Sources = Annotated[
     list[str],
     Argument(
         metavar="CORPUS...",
-        help="Text files (compressed or not), folders, .npy id arrays, an encoded corpus, or -.",
+        help="Text files or tables (compressed or not), folders, .npy id arrays, an encoded "
+        "corpus, or -.",
     ),
+]
+Column = Annotated[
+    str | None,
+    Option(help="The column to read from CSV, TSV, JSON Lines or Parquet: text, tokens or items."),
+]
+Group = Annotated[
+    str | None, Option(help="In an event log, the column that says whose sentence a row is in.")
+]
+Order = Annotated[
+    str | None, Option(help="The column that orders a group's rows.", show_default="file order")
+]
+Format = Annotated[
+    str | None,
+    Option(help="Read a table without --column: lines as plain text, or rows of ids."),
 ]
 Tokenizer = Annotated[
     str | None, Option(help="whitespace, words, char or ja.", show_default="whitespace")
@@ -39,6 +54,14 @@ def _inputs(corpus: list[str]) -> list[Path]:
         if name != "-" and not Path(name).expanduser().exists():
             raise FileNotFoundError(f"no file {name!r}")
     return inputs_of(corpus)
+
+
+def _source(corpus: list[str], options: dict[str, Any]) -> Any:
+    """The paths, or the table in them. Takes the options that name columns out of `options`."""
+    from cbowkit.text.tables.table import Table
+
+    names = [options.pop(option, None) for option in ("column", "group", "order")]
+    return corpus if names == [None] * 3 else Table(corpus, *names)
 
 
 def _save(model: "cbowkit.Model", output: Path) -> None:
@@ -60,6 +83,10 @@ def train(
     workers: Workers = None,
     backend: Backend = "auto",
     engine: Annotated[str, Option(help="auto, or portable for no kernels.")] = "auto",
+    column: Column = None,
+    group: Group = None,
+    order: Order = None,
+    format: Format = None,
     tokenizer: Tokenizer = None,
     encoding: Encoding = None,
     normalize: Normalize = None,
@@ -82,7 +109,7 @@ def train(
     as_json: Json = False,
     **settings: Any,
 ) -> None:
-    """Train vectors on a corpus with one sentence a line."""
+    """Train vectors on a corpus with one sentence a line, or on a column of a table."""
     options = {k: v for k, v in locals().items() if k not in ("corpus", "output", "as_json")}
     options |= options.pop("settings")
     options["subwords"] = options.pop("ngrams") or options["subwords"]
@@ -97,7 +124,8 @@ def train(
         streams=not names_model(output),
     )
     began = time.perf_counter()
-    model = cbowkit.train(corpus, **options)
+    source = _source(corpus, options)
+    model = cbowkit.train(source, **options)
     _save(model, output)
     with apart_from(output):
         _print_summary(model, output, time.perf_counter() - began, as_json)
@@ -167,6 +195,10 @@ def _print_demo(model: "cbowkit.Model", seconds: float) -> None:
 def encode(
     corpus: Sources,
     output: Annotated[Path, Option("--output", "-o", help="The file to write, or -.")],
+    column: Column = None,
+    group: Group = None,
+    order: Order = None,
+    format: Format = None,
     tokenizer: Tokenizer = None,
     encoding: Encoding = None,
     normalize: Normalize = None,
@@ -176,7 +208,8 @@ def encode(
     """Encode a corpus once, into a file that train opens without reading the text again."""
     options = {k: v for k, v in locals().items() if k not in ("corpus", "output") and v is not None}
     check_output(output, _inputs(corpus), streams=True)
-    encoded = cbowkit.Corpus(corpus, **options)
+    source = _source(corpus, options)
+    encoded = cbowkit.Corpus(source, **options)
     encoded.save(output)
     summary = f"{len(encoded):,} tokens, {len(encoded.keys):,} distinct, in {output}"
     with apart_from(output):

@@ -18,3 +18,15 @@ def lines_of(data: bytes) -> Any:
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
     offsets = np.concatenate([[0], ends, [len(data)] * (data[-1:] != b"\n")]).astype(np.int32)
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def to_numpy(values: Any) -> np.ndarray:
+    """An Arrow array of numbers or booleans, chunked or not, with none missing."""
+    if not len(values):
+        return np.empty(0, bool if pa.types.is_boolean(values.type) else np.int64)
+    if isinstance(values, pa.ChunkedArray):
+        parts = [to_numpy(chunk) for chunk in values.chunks if len(chunk)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    if pa.types.is_boolean(values.type):
+        return np.from_dlpack(values.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(values)

@@ -16,6 +16,8 @@ from cbowkit.text.tokenizers import Split
 
 END = ""  # the word that ends a sentence
 MAX_TOKEN = 10**6  # characters
+_TAIL = 200  # characters
+_PART = 2**20  # tokens
 _OTHER_SPACES = [c for c in map(chr, range(0x3001)) if c.isspace() and c not in " \n"]
 
 
@@ -36,10 +38,13 @@ def numbering() -> defaultdict[Any, int]:
     return table
 
 
-def whole_tokens(texts: Iterable[str], *, spaced: bool) -> Iterator[str]:
+def whole_tokens(
+    texts: Iterable[str], *, spaced: bool, split: Split | None = None
+) -> Iterator[str]:
     """Cut `texts` anew at line ends, or within a very long line between tokens.
 
-    `spaced` says that only whitespace can be relied on to separate tokens.
+    `spaced` says that only whitespace can be relied on to separate tokens. Otherwise, a
+    `split` whose tokens are parts of the text finds a cut where there is no space or full stop.
     """
     rest = ""
     for text in texts:
@@ -48,11 +53,19 @@ def whole_tokens(texts: Iterable[str], *, spaced: bool) -> Iterator[str]:
         cut = next((end for end in ends if len(text) - end <= MAX_TOKEN), None)
         if cut is None and spaced:
             raise _too_long(text[-MAX_TOKEN:])
-        cut = len(text) if cut is None else cut
+        cut = _between_tokens(text, split) if cut is None else cut
         rest = text[cut:]
         if cut:
             yield text[:cut]
     yield rest + "\n"
+
+
+def _between_tokens(text: str, split: Split | None) -> int:
+    """A place near the end of `text`, which may stop inside a token."""
+    tokens, cut = list(split(text[-_TAIL:])) if split else [], len(text)
+    for token in reversed(tokens[len(tokens) // 2 :]):
+        cut = text.rindex(token, 0, cut)
+    return cut
 
 
 def _too_long(token: str) -> ValueError:
@@ -108,15 +121,19 @@ def from_fragments(arrays: list[Any], split: Split | None) -> Block:
     cuts = np.cumsum([len(array.dictionary) for array in arrays])[:-1]
     tables = map(from_numpy, np.split(np.from_dlpack(merged.indices), cuts))
     parts = (table.take(array.indices) for table, array in zip(tables, arrays, strict=True))
-    if split is None:
-        return Block(words, map(np.from_dlpack, parts))
-    tokens = [list(split(fragment)) if fragment else [END] for fragment in words]
+    block = Block(words, map(np.from_dlpack, parts))
+    return block if split is None else split_further(block, split)
+
+
+def split_further(block: Block, split: Split) -> Block:
+    """Put the tokens that `split` finds in each word in its place. Integers stay as they are."""
+    tokens = [list(split(w)) if w and isinstance(w, str) else [w] for w in block.words]
     offsets = np.cumsum([0, *map(len, tokens)], dtype=np.int32)
     lists = pa.ListArray.from_arrays(
         *map(from_numpy, (offsets, np.arange(offsets[-1], dtype=np.int32)))
     )
-    words = list(itertools.chain.from_iterable(tokens))
-    return Block(words, (np.from_dlpack(lists.take(part).flatten()) for part in parts))
+    parts = (lists.take(from_numpy(part)).flatten() for part in block.codes if len(part))
+    return Block(list(itertools.chain.from_iterable(tokens)), map(np.from_dlpack, parts))
 
 
 def from_lines(text: str, spelling: Spelling, split: Split) -> Block:
@@ -134,9 +151,14 @@ def from_sentences(parts: list[Any], spelling: Spelling, pad_id: int | None = No
     words, codes = (
         _numbered(parts) if isinstance(parts[0], Sentences) else from_fragments(parts, None)
     )
-    if not _are_keys(words, spelling):
-        words = [_key(word, spelling, pad_id) for word in words]
-    return Block(words, codes)
+    return Block(_keys(words, spelling, pad_id), codes)
+
+
+def from_encoded(tokens: Any, ends: np.ndarray, spelling: Spelling, pad_id: int | None) -> Block:
+    """Take an Arrow dictionary array, and how many of its tokens come before each sentence end."""
+    words = [*_keys(tokens.dictionary.to_pylist(), spelling, pad_id), END]
+    codes = np.insert(np.from_dlpack(tokens.indices), ends, len(words) - 1)
+    return Block(words, np.split(codes, range(_PART, len(codes), _PART)))
 
 
 def _numbered(parts: list[Sentences]) -> Block:
@@ -152,12 +174,16 @@ def _numbered(parts: list[Sentences]) -> Block:
     return Block(list(table), numbered)
 
 
-def _are_keys(words: list[Any], spelling: Spelling) -> bool:
-    """Whether `_key` would leave every one of `words` as it is."""
-    if set(map(type, words)) != {str} or max(map(len, words)) > MAX_TOKEN:
-        return False
-    text = "\n".join(words)
-    return spelling.apply(text) == text
+def _keys(words: list[Any], spelling: Spelling, pad_id: int | None) -> list[Any]:
+    """The `_key` of each of `words`, which most often is the word itself."""
+    kinds = set(map(type, words))
+    if kinds == {int} and -1 not in words and pad_id not in words:
+        return words
+    if kinds == {str} and max(map(len, words)) <= MAX_TOKEN:
+        text = "\n".join(words)
+        if spelling.apply(text) == text:
+            return words
+    return [_key(word, spelling, pad_id) for word in words]
 
 
 def _key(token: Any, spelling: Spelling, pad_id: int | None) -> Any:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,17 +15,22 @@ from cbowkit.files.stored import StoredArray
 from cbowkit.files.writing import check_output
 from cbowkit.text import tokenizers
 from cbowkit.text.blocks import Block, numbering
-from cbowkit.text.sources import Reader, classify, inputs_of, is_text
+from cbowkit.text.columns import texts_from
+from cbowkit.text.sources import Reader, classify, inputs_of
 from cbowkit.text.spelling import Key, Normalization, Spelling
+from cbowkit.text.tables.table import Table
 
 
 class Corpus:
     """Sentences read in one pass, counted, and held as integers in a file.
 
     `source` is anything that `train` takes: paths of files or folders ("-" for standard input),
-    an open file, token lists, or a 1-D or 2-D integer array. `tokenizer` is "whitespace",
-    "words", "char", "ja" or a function from a line to its tokens. `pad_id` marks padding in
-    integer sequences; no window reaches across it.
+    an open file, a column of strings, token lists, or a 1-D or 2-D integer array. `tokenizer` is
+    "whitespace", "words", "char", "ja" or a function from a line to its tokens. `pad_id` marks
+    padding in integer sequences; no window reaches across it.
+
+    A table is refused, since `from_table` must be told its column. `format="lines"` reads such a
+    file as plain text, and `format="rows"` takes each row as a sentence and its cells as tokens.
 
     `keys` lists the distinct tokens as they first appear and `counts` gives their counts. In
     `ids`, 0 ends a sentence and i + 1 stands for `keys[i]`.
@@ -49,6 +54,7 @@ class Corpus:
         *,
         tokenizer: str | tokenizers.Split = "whitespace",
         encoding: str = "utf-8",
+        format: Literal["lines", "rows"] | None = None,
         normalize: Normalization = "NFC",
         pad_id: int | None = None,
         workers: int | None = None,
@@ -57,10 +63,14 @@ class Corpus:
         self.tokenizer = tokenizer if isinstance(tokenizer, str) else None
         if pad_id is not None:
             pad_id = whole_number("pad_id", pad_id, least=-(2**63))
-        reader = Reader(tokenizer, split, self.spelling, encoding, pad_id, thread_count(workers))
+        reader = Reader(
+            tokenizer, split, self.spelling, encoding, format, pad_id, thread_count(workers)
+        )
         files, source = classify(source)
         self.files = [file.absolute() for file in files or []]
         self.inputs = inputs_of(source) if files is not None else []
+        if isinstance(source, Table) and any(map(is_archive, self.files)):
+            raise ValueError("an encoded corpus has no columns; read it without naming one")
         if len(self.files) == 1 and is_archive(self.files[0]):
             self._open(self.files[0])
             other_spelling = normalize not in ("NFC", self.spelling.normalize)
@@ -72,15 +82,46 @@ class Corpus:
             return
         if any(map(is_archive, self.files)):
             raise ValueError("an encoded corpus must be the only source; encode the texts together")
-        if self.tokenizer not in ("whitespace", "words") and not is_text(files, source):
-            raise ValueError(
-                "tokenizer= splits text, and this source is already tokens; leave it out"
-            )
-        self._encode(reader.other(source) if files is None else reader.files(files))
+        self._encode(reader.read(files, source))
         if pad_id is not None and self.keys and isinstance(self.keys[0], str):
             raise ValueError(
                 "pad_id is for integer ids, and these tokens are text; pass an array or .npy file"
             )
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str | None], **options: Any) -> Self:
+        """Read strings of raw text. `options` are those of `Corpus`.
+
+        Each string is one document: windows cross the line breaks inside it, and stop at its end.
+        Missing values are skipped.
+
+        >>> Corpus.from_texts(["Red fox!", None, "red\\nhen"], tokenizer="words").ids.tolist()
+        [1, 2, 3, 0, 1, 4, 0]
+        """
+        return cls(texts_from(texts), **options)
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Any,
+        column: str | None = None,
+        *,
+        group: str | None = None,
+        order: str | None = None,
+        **options: Any,
+    ) -> Self:
+        """Read one column of a frame, or of CSV, TSV, JSON Lines or Parquet files.
+
+        Each row is a sentence, of text or of a list of tokens. With `group`, each row is an event
+        and `column` its token: rows that agree in `group` make one sentence, sorted by `order`,
+        and otherwise as they come. `options` are those of `Corpus`.
+
+        >>> log = {"user": [7, 8, 7], "time": [2, 1, 1], "item": ["jam", "tea", "bun"]}
+        >>> corpus = Corpus.from_table(log, "item", group="user", order="time")
+        >>> corpus.keys, corpus.ids.tolist()
+        (['bun', 'jam', 'tea'], [1, 2, 0, 3, 0])
+        """
+        return cls(Table(table, column, group, order), **options)
 
     def _encode(self, blocks: Iterable[Block]) -> None:
         numbers = numbering()

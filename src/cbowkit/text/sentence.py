@@ -26,7 +26,7 @@ def preprocess(
         raise TypeError(f"text must be a str, got {type(text).__name__}")
     split, spelling = tokenizers.choose(tokenizer, "NFC")
     if tokenizer in ("whitespace", "words"):
-        (text,) = tokenizers.refuse_unsegmented([text])
+        (text,) = tokenizers.refuse_unsegmented([text], tokenizer)
     word_to_id: dict[str, int] = {}
     words = split(spelling.apply(text.replace("\ufeff", "")))
     ids = [word_to_id.setdefault(word, len(word_to_id)) for word in words]

@@ -1,12 +1,10 @@
 """Recognising what kind of source a corpus is, and reading it as a series of blocks."""
 
 import functools
-import io
 import itertools
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,56 +14,83 @@ import pyarrow as pa
 from cbowkit.backend import is_array, namespace_of, to_numpy
 from cbowkit.files.archive import is_archive
 from cbowkit.files.npy import NpyFile
-from cbowkit.files.reading import BLOCK, text_blocks
+from cbowkit.files.reading import BLOCK
 from cbowkit.host.cores import in_parallel
-from cbowkit.text import blocks
+from cbowkit.text import blocks, columns
 from cbowkit.text.blocks import Block, Sentences
+from cbowkit.text.columns import Column, Texts
+from cbowkit.text.content import Content
+from cbowkit.text.paths import FORMS, entries, files_named
 from cbowkit.text.spelling import Spelling
+from cbowkit.text.tables import cells, events, frames, structure
+from cbowkit.text.tables.table import Table
 from cbowkit.text.tokenizers import Split, refuse_unsegmented
 
 _TOKENS = 2**20  # in a block made from an array
 _LISTED = 2**18  # tokens in a part made from lists
 _MERGED = 16  # texts or such parts in a block
-_FORMS = (
-    "give paths of text files, or token lists such as [['red', 'fox'], ['red', 'hen']] "
-    "(for lines of text: io.StringIO('\\n'.join(lines)), or [line.split() for line in lines])"
-)
 
 
 def classify(source: Any) -> tuple[list[Path] | None, Any]:
     """The files that `source` names, if it is paths; and `source`, with nothing consumed."""
     if isinstance(source, str | os.PathLike):
-        return _files([source]), source
-    if hasattr(source, "columns"):  # a table
-        source = np.asarray(source)
-        if source.dtype.kind not in "iu":
-            raise TypeError(
-                "a table must hold only integer ids; otherwise pass one column of token lists"
-            )
-    if _is_id_array(source) or hasattr(source, "read"):
+        return files_named([source]), source
+    if isinstance(source, Table):
+        return _classify_table(source)
+    if isinstance(source, Column | Texts) or frames.is_frame(source) or _is_id_array(source):
         return None, source
-    if isinstance(source, pa.Array | pa.ChunkedArray):
-        column = source
-        parts = (column[i : i + 4096].to_pylist() for i in range(0, len(column), 4096))
-        source = itertools.chain.from_iterable(parts)
+    if column := columns.recognized(source):
+        return None, column
+    if _is_stream(source):
+        return None, source
     if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
-        raise TypeError(f"cannot read a corpus from {type(source).__name__}; {_FORMS}")
-    items = iter(source)
+        raise TypeError(f"cannot read a corpus from {type(source).__name__}; {FORMS}")
+    items = columns.values_of(source)
     head = list(itertools.islice(items, 1))
     items = itertools.chain(head, items)
     if head and isinstance(head[0], str | os.PathLike):
         names = list(items)
-        return _files(names), names
+        return files_named(names), names
     if head and isinstance(head[0], int | np.integer):
         return None, [items]
     return None, items
 
 
+def _classify_table(table: Table) -> tuple[list[Path] | None, Any]:
+    source = table.source
+    if frames.is_frame(source) or isinstance(source, Mapping):
+        if table.group is not None:
+            return None, table
+        return classify(frames.sentence_column(source, table.column))
+    if _is_stream(source):
+        return None, table
+    names = list(source) if isinstance(source, list | tuple | Set | Iterator) else [source]
+    if not names or not all(isinstance(name, str | os.PathLike) for name in names):
+        raise TypeError(
+            "a table is a pandas, Polars or Arrow frame, or the paths of CSV, TSV, JSON Lines or "
+            f"Parquet files; got {repr(source)[:60]}"
+        )
+    return files_named(names), replace(table, source=names)
+
+
 def is_text(files: list[Path] | None, source: Any) -> bool:
-    """Whether what `classify` gave is text, which has yet to be split."""
-    return hasattr(source, "read") or any(
-        f.suffix != ".npy" and not is_archive(f) for f in files or []
+    """Whether what `classify` gave is text, which has yet to be split.
+
+    The column of a table in a file counts as text until it is read.
+    """
+    if isinstance(source, Table):
+        return source.group is None
+    if isinstance(source, Column):
+        return source.is_text
+    return (
+        isinstance(source, Texts)
+        or _is_stream(source)
+        or any(f.suffix != ".npy" and not is_archive(f) for f in files or [])
     )
+
+
+def _is_stream(source: Any) -> bool:
+    return callable(getattr(source, "read", None))
 
 
 def _is_id_array(source: Any) -> bool:
@@ -74,34 +99,11 @@ def _is_id_array(source: Any) -> bool:
 
 def inputs_of(source: Any) -> list[Path]:
     """The folders and files that `source` names, for `check_output`. Nothing is consumed."""
+    source = source.source if isinstance(source, Table) else source
     names = source if isinstance(source, list | tuple) else [source]
     if not names or not isinstance(names[0], str | os.PathLike):
         return []
-    return [path.absolute() for path, _ in _entries(names)]
-
-
-def _files(names: Iterable[Any]) -> list[Path]:
-    return [path for path, is_folder in _entries(names) if not is_folder]
-
-
-def _entries(names: Iterable[Any]) -> Iterator[tuple[Path, bool]]:
-    for name in names:
-        if not isinstance(name, str | os.PathLike):
-            raise TypeError(f"the corpus mixes paths with {type(name).__name__}; {_FORMS}")
-        path = Path(os.path.expanduser(name))
-        if str(name) != "-" and not (name and os.path.exists(path)):
-            raise FileNotFoundError(f"no file {str(name)[:200]!r}; {_FORMS}")
-        yield from _tree(path)
-
-
-def _tree(path: Path) -> Iterator[tuple[Path, bool]]:
-    """`path` and all under it that is not hidden, each with whether it is a folder."""
-    yield path, (is_folder := path.is_dir())
-    if is_folder:
-        # Names sort by code point everywhere, while paths ignore case on Windows.
-        for name in sorted(os.listdir(path)):
-            if not name.startswith("."):
-                yield from _tree(path / name)
+    return [path.absolute() for path, _ in entries(names)]
 
 
 @dataclass(frozen=True)
@@ -110,40 +112,99 @@ class Reader:
     split: Split
     spelling: Spelling
     encoding: str
+    format: str | None
     pad_id: int | None
     workers: int
 
-    def files(self, paths: list[Path]) -> Iterator[Block]:
+    def read(self, files: list[Path] | None, source: Any) -> Iterator[Block]:
+        """Read what `classify` gave."""
+        if self.format not in (None, "lines", "rows"):
+            raise ValueError(f'format must be "lines" or "rows", got {self.format!r}')
+        if not is_text(files, source):
+            self._check_tokenizer()
+        if isinstance(source, Table) and not self.format:
+            return self._table(source, files)
+        if files is not None and not isinstance(source, Table):
+            return self._files(files)
+        if _is_stream(source):
+            return self._contents([source])
+        if frames.is_frame(source):
+            return self._frame(source)
+        if self.format:
+            raise ValueError(
+                "format= is for whole files and frames, not for a column or tokens; leave it out"
+            )
+        if isinstance(source, Texts):
+            return self._texts([source.lines()])
+        if isinstance(source, Column):
+            return self._column(source)
+        return self._array(source) if _is_id_array(source) else self._rows(source)
+
+    def _check_tokenizer(self) -> None:
+        if self.tokenizer not in ("whitespace", "words"):
+            raise ValueError(
+                "tokenizer= splits text, and this source is already tokens; leave it out, or give "
+                '"whitespace"'
+            )
+
+    def _tokens(self, found: Iterable[Block]) -> Iterator[Block]:
+        """Blocks of the user's own tokens, which "words" splits as it would in a text."""
+        self._check_tokenizer()
+        for block in found:
+            yield blocks.split_further(block, self.split) if self.tokenizer == "words" else block
+
+    def _files(self, paths: list[Path]) -> Iterator[Block]:
         for is_npy, group in itertools.groupby(paths, lambda path: path.suffix == ".npy"):
             if is_npy:
                 for path in group:
                     yield from self._array(_npy_file(path))
             else:
-                names = ("-" if path == Path("-") else path for path in group)
-                yield from self._texts(text_blocks(name, self.encoding) for name in names)
+                yield from self._contents(group)
 
-    def other(self, source: Any) -> Iterator[Block]:
-        if _is_id_array(source):
-            return self._array(source)
-        if not hasattr(source, "read"):
-            return self._rows(source)
-        if source is sys.stdin:  # whose own encoding is the locale's
-            return self._texts([text_blocks("-", self.encoding)])
-        if not isinstance(source, io.TextIOBase):
-            return self._texts([text_blocks(source, self.encoding)])
-        newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        texts = iter(lambda: source.read(BLOCK), "")
-        return self._texts([(newlines.decode(text).replace("\ufeff", "") for text in texts)])
+    def _contents(self, files: Iterable[Any]) -> Iterator[Block]:
+        contents = (Content(file, self.encoding) for file in files)
+        if self.format == "rows":
+            return self._rows(itertools.chain.from_iterable(map(cells.in_file, contents)))
+        return self._texts(structure.lines_of(each, trusted=bool(self.format)) for each in contents)
+
+    def _frame(self, frame: Any) -> Iterator[Block]:
+        names = frames.names_of(frame)
+        # Columns that are only numbered are those of an array.
+        if self.format == "lines" or not (self.format or all(type(name) is int for name in names)):
+            raise frames.no_column_named(frame)
+        ids = np.asarray(frame)
+        if ids.dtype.kind in "iu":
+            return self._array(ids)
+        if not self.format:
+            raise frames.no_column_named(frame)
+        return self._rows(cells.across(frames.batches(frame, names)))
+
+    def _table(self, table: Table, files: list[Path] | None) -> Iterator[Block]:
+        batches = table.batches([table.source] if files is None else files, self.encoding)
+        if table.group is None:
+            return self._column(Column.of((batch.columns[0] for batch in batches), table.column))
+        tokens, ends = events.sessions(batches, self.workers)
+        return self._tokens([blocks.from_encoded(tokens, ends, self.spelling, self.pad_id)])
+
+    def _column(self, column: Column) -> Iterator[Block]:
+        if column.is_text:
+            return self._texts([column.lines()])
+        return self._tokens(
+            blocks.from_encoded(tokens, ends, self.spelling, self.pad_id)
+            for tokens, ends in column.token_lists()
+        )
 
     def _texts(self, documents: Iterable[Iterable[str]]) -> Iterator[Block]:
         spaced = self.tokenizer in ("whitespace", "words")
-        texts = _joined(t for text in documents for t in blocks.whole_tokens(text, spaced=spaced))
+        known = None if callable(self.tokenizer) else self.split
+        whole = functools.partial(blocks.whole_tokens, spaced=spaced, split=known)
+        texts = _joined(itertools.chain.from_iterable(map(whole, documents)))
         if not spaced:
             yield from (blocks.from_lines(text, self.spelling, self.split) for text in texts)
             return
         split = self.split if self.tokenizer == "words" else None
         cut = functools.partial(blocks.spaced_fragments, spelling=self.spelling)
-        fragments = in_parallel(cut, refuse_unsegmented(texts), self.workers)
+        fragments = in_parallel(cut, refuse_unsegmented(texts, self.tokenizer), self.workers)
         for some in _in_blocks(fragments):
             yield blocks.from_fragments(some, split)
 
@@ -164,9 +225,11 @@ class Reader:
 
     def _rows(self, rows: Iterable[Any]) -> Iterator[Block]:
         parts = in_parallel(blocks.token_fragments, _gathered(rows), self.workers)
-        for _, alike in itertools.groupby(parts, type):
-            for some in _in_blocks(alike):
-                yield blocks.from_sentences(some, self.spelling, self.pad_id)
+        return self._tokens(
+            blocks.from_sentences(some, self.spelling, self.pad_id)
+            for _, alike in itertools.groupby(parts, type)
+            for some in _in_blocks(alike)
+        )
 
 
 def _in_blocks(parts: Iterator[Any]) -> Iterator[list[Any]]:
@@ -207,14 +270,14 @@ def _npy_file(path: Path) -> NpyFile:
 
 
 def _sentence(row: Any, number: int) -> Iterable[Any]:
-    if not isinstance(row, Iterable) and repr(row) in ("None", "nan", "<NA>"):  # a missing value
+    if columns.is_missing(row):
         return []
     if is_array(row) and row.ndim == 1:
         return list(to_numpy(row).tolist())
     if isinstance(row, Set):
         raise TypeError(f"sentence {number} is a set, which has no order; pass sorted(...) of it")
     if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
-        raise TypeError(f"sentence {number} is {repr(row)[:60]}, not a list of tokens; {_FORMS}")
+        raise TypeError(f"sentence {number} is {repr(row)[:60]}, not a list of tokens; {FORMS}")
     return row
 
 

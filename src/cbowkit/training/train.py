@@ -32,6 +32,7 @@ def train(
     devices: Any = None,
     tokenizer: str | Split | None = None,
     encoding: str | None = None,
+    format: str | None = None,
     normalize: Normalization | None = None,
     pad_id: int | None = None,
     phrases: Phrases | PathLike | bool | None = None,
@@ -44,10 +45,10 @@ def train(
 ) -> Model:
     """Train word2vec: CBOW with negative sampling, unless `skipgram` or `hierarchical` is set.
 
-    `source` is a path, several paths, an iterable of token lists, an integer array or a `Corpus`.
-    `tokenizer` ("whitespace"), `encoding` ("utf-8"), `normalize` ("NFC") and `pad_id` say how to
-    read it; see `Corpus`. `phrases` are merged in it: those of `find_phrases` or its file, or with
-    True, those that its defaults find.
+    `source` is a path, several paths, a column of strings, an iterable of token lists, an integer
+    array or a `Corpus`. `tokenizer` ("whitespace"), `encoding` ("utf-8"), `format`, `normalize`
+    ("NFC") and `pad_id` say how to read it; see `Corpus`. `phrases` are merged in it: those of
+    `find_phrases` or its file, or with True, those that its defaults find.
 
     `vector_size` is 100, `window` and `negative` are 5 and `ns_exponent` is 0.75, unless `start`
     has others. `hierarchical=True` uses no negatives, unless `negative` is given. `sample`,
@@ -77,6 +78,7 @@ def train(
     reading = {
         "tokenizer": tokenizer,
         "encoding": encoding,
+        "format": format,
         "normalize": normalize,
         "pad_id": pad_id,
     }
