@@ -150,3 +150,23 @@ def test_a_mapping_gives_the_rows(keys):
 def test_bad_queries(call, message):
     with pytest.raises((TypeError, ValueError, IndexError), match=message):
         call(Vectors("ab", np.eye(2)))
+
+
+@pytest.mark.parametrize("scale", [1e19, 1e30, 3e38])
+@pytest.mark.parametrize("size", [9, 500])
+def test_large_finite_values_give_the_same_answers(put, scale, size):
+    matrix = MATRIX[:size] / abs(MATRIX[:size]).max(axis=1, keepdims=True)
+    scales = np.where(np.arange(size) % 3, scale, 1)[:, None]
+    small, large = (Vectors(KEYS[:size], put(m, np.float32)) for m in (matrix, matrix * scales))
+    for ask in (
+        lambda v: v.most_similar(["w1", "w3"], "w2"),
+        lambda v: v.most_similar([v["w1"], v["w2"], v["w4"]]),
+        lambda v: v.most_similar([("w1", 1e300), ("w2", 1e300)]),
+        lambda v: v.most_similar_cosmul(["w1", v["w2"]], "w3"),
+        lambda v: v.most_similar_batch(["w1"], 3)[0],
+    ):
+        assert_same_list(ask(large), ask(small))
+    assert large.similarity("w1", "w2") == pytest.approx(small.similarity("w1", "w2"), abs=1e-6)
+    assert large.doesnt_match(KEYS[:9]) == small.doesnt_match(KEYS[:9])
+    assert_close(large.mean_vector(KEYS[:9]), small.mean_vector(KEYS[:9]))
+    assert_close(large.mean_vector(["w1"] * 4, normalize=False), large["w1"])

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 
 import array_api_extra as xpx
 import numpy as np
@@ -18,25 +19,67 @@ from cbowkit.backend import (
 )
 
 _BAND = 16
+# Any finite float32 may be in a vector. Both of these are powers of two, so they round nothing.
+_SQUARABLE = 2.0**32  # a vector with a larger value is shrunk before it is measured
+_HEADROOM = 2.0**16  # queries are this much too short and inverses too large, so both stay in range
+
+
+def inverse_norms(rows: Array) -> Array:
+    """`_HEADROOM` over each row's length, and 0 for a row of zeros. Only for this module's use."""
+    with np.errstate(over="ignore"):
+        inverse, largest = _inverse_norms(rows)
+    if math.isfinite(largest):
+        return inverse
+    parts = []
+    for span in _spans(rows.shape[0], max(min(2**20 // rows.shape[1], rows.shape[0] // 16), 64)):
+        shrinking = _shrinking(rows[span, :])
+        parts.append(_inverse_norms(rows[span, :] * shrinking)[0] * shrinking[:, 0])
+    return namespace_of(rows).concat(parts)
 
 
 @jitted()
-def inverse_norms(rows: Array) -> Array:
-    """One over each row's length, and 0 for a row of zeros."""
+def _inverse_norms(rows: Array) -> tuple[Array, Array]:
+    """Those, and the largest squared length. They are right only if that is finite."""
     xp, squares = namespace_of(rows), backend_of(rows).squared_lengths(rows)[..., 0]
-    return xp.astype(squares > 0, rows.dtype) / (xp.sqrt(squares) + 1e-30)
+    inverse = xp.astype(squares > 0, rows.dtype) / (xp.sqrt(squares) / _HEADROOM + 1e-30)
+    return inverse, xp.max(squares)
+
+
+def _shrinking(rows: Array) -> Array:
+    """(..., 1): factors that make the rows safe to square, which are 1 for ordinary rows."""
+    xp = namespace_of(rows)
+    return _SQUARABLE / xp.maximum(xp.max(abs(rows), axis=-1, keepdims=True), _SQUARABLE)
 
 
 @jitted()
 def unit(rows: Array) -> Array:
+    return _unit(rows * _shrinking(rows))
+
+
+@jitted()
+def _unit(rows: Array) -> Array:
+    """For rows that are safe to square."""
     squares = backend_of(rows).squared_lengths(rows)
     return rows / namespace_of(rows).where(squares > 0, squares**0.5, 1.0)
 
 
+def unit_row(matrix: Array, inverse: Array, row: int) -> Array:
+    """`unit(matrix[row])`, made quicker by the `inverse_norms`."""
+    return matrix[row, :] * inverse[row] / _HEADROOM
+
+
+def direction(vectors: list[Array], weights: list[float], *, are_units: bool) -> Array:
+    """The `unit` vector along a weighted sum, even if the sum itself would overflow."""
+    exponent = math.frexp(sum(map(abs, weights)))[1]
+    terms = zip(weights, vectors, strict=True)
+    total = functools.reduce(operator.add, (math.ldexp(w, -exponent) * v for w, v in terms))
+    return _unit(total) if are_units else unit(total)
+
+
 @jitted()
-def cosines(direction: Array, matrix: Array, inverse: Array) -> Array:
+def cosines(query: Array, matrix: Array, inverse: Array) -> Array:
     """(V,), for a (D,) `unit` query and the `inverse_norms` of the matrix."""
-    scores = matmul(matrix, direction)
+    scores = matmul(matrix, query / _HEADROOM)
     scores *= inverse
     return scores
 
@@ -117,12 +160,13 @@ def nearest(queries: Array, matrix: Array, inverse: Array, k: int) -> tuple[np.n
     cells, parts = 2**22 if is_on_cpu(matrix) else 2**27, []
     if size < 4 * k * _BAND:
         for span in _spans(queries.shape[0], max(cells // size, 1)):
-            parts.append(_top_k(matmul(unit(queries[span, :]), matrix.T) * inverse, k))
+            some = unit(queries[span, :]) / _HEADROOM
+            parts.append(_top_k(matmul(some, matrix.T) * inverse, k))
     else:
         # Only the maximum of each band is kept, so the scores never leave the cache. The few
         # bands that hold the best are then scored again.
         for span in _spans(queries.shape[0], min(max(2 * cells * _BAND // size, 32), 1024)):
-            some = unit(queries[span, :])
+            some = unit(queries[span, :]) / _HEADROOM
             blocks = _spans(size - size % _BAND, cells // 1024)
             maxima = xp.concat([_band_maxima(matrix[b, :], inverse[b], some) for b in blocks])
             bands = _top_k(maxima.T, k)[1]

@@ -40,7 +40,7 @@ class Vectors(Lookup):
     """
 
     def _searched(self) -> tuple[Array, Array]:
-        """The matrix to search, and one over the length of each row."""
+        """The matrix to search, and its `inverse_norms`."""
         matrix = self._viewed
         # A CuPy array cannot be made read-only, and its norms take microseconds.
         if self._inverse is None or not backend_of(matrix).can_freeze:
@@ -62,7 +62,7 @@ class Vectors(Lookup):
                     vectors.append(ranking.unit(self._vector(term, matrix)))
                 else:
                     rows.add(row)
-                    vectors.append(matrix[row, :] * inverse[row])
+                    vectors.append(ranking.unit_row(matrix, inverse, row))
         if not vectors:
             raise ValueError("the query is empty; give at least one key or vector")
         return vectors, weights, rows
@@ -91,8 +91,8 @@ class Vectors(Lookup):
         """
         searched = self._searched()
         vectors, weights, rows = self._terms(positive, negative, *searched)
-        query: Array = sum(weight * vector for weight, vector in zip(weights, vectors, strict=True))
-        scores = ranking.cosines(ranking.unit(query), *_first(*searched, restrict_vocab))
+        query = ranking.direction(vectors, weights, are_units=len(rows) == len(vectors))
+        scores = ranking.cosines(query, *_first(*searched, restrict_vocab))
         return self._best(scores, rows, topn)
 
     @beside_matrix
@@ -157,8 +157,8 @@ class Vectors(Lookup):
         rows = self.gather(keys, self._viewed, skip=True).vectors
         if not rows.shape[0]:
             raise self._unknown(keys[0])
-        total = namespace_of(rows).sum(ranking.unit(rows) if normalize else rows, axis=0)
-        return put_beside(self._matrix, total / rows.shape[0])
+        shares = (ranking.unit(rows) if normalize else rows) / rows.shape[0]  # a sum may overflow
+        return put_beside(self._matrix, namespace_of(rows).sum(shares, axis=0))
 
     @beside_matrix
     def doesnt_match(self, keys: Iterable[Key]) -> Key:
@@ -221,7 +221,7 @@ class Vectors(Lookup):
         """
         from cbowkit.vectors.saving import save_vectors
 
-        save_vectors(path, self._keys, to_numpy(self._matrix), format, self._inputs)
+        save_vectors(path, self._keys, to_numpy(self.matrix), format, self._inputs)
 
 
 def only_vectors(value: object) -> Vectors:
