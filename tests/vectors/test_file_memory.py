@@ -31,8 +31,9 @@ def test_the_peak_is_near_the_matrix(tmp_path, name):
     path, keys = tmp_path / name, [f"word{i}" for i in range(ROWS)]
     matrix = np.repeat(np.arange(ROWS, dtype=np.float32), 100).reshape(ROWS, 100)
     if name == "m.cbow":
-        arrays = {"keys": pack_keys(keys), "vectors": matrix}
-        _, peak = traced(lambda: write_archive(path, "model", {"spelling": {}}, arrays))
+        arrays = {"keys": pack_keys(keys), "vectors": matrix, "counts": np.ones(ROWS, np.int64)}
+        info = {"spelling": {}, "report": {}}
+        _, peak = traced(lambda: write_archive(path, "model", info, arrays))
     else:
         keys[1] = keys[0]
         _, peak = traced(lambda: save_vectors(path, keys, matrix, None, []))

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import cbowkit
 from cbowkit.cli.output import Json, print_json, print_table
-from cbowkit.cli.querying import Encoding, Errors, File, Limit
+from cbowkit.cli.querying import Encoding, Errors, File, InputFormat, Limit, open_vectors
 
 
 def convert(
@@ -21,10 +21,11 @@ def convert(
     format: Annotated[
         str | None,
         Option(
-            help="text, binary, glove, or projector (a folder).",
+            help="Of OUTPUT: text, binary, glove, or projector (a folder).",
             show_default="binary for .bin, else text",
         ),
     ] = None,
+    input_format: InputFormat = None,
     limit: Limit = None,
     encoding: Encoding = "utf-8",
     unicode_errors: Errors = "strict",
@@ -33,9 +34,7 @@ def convert(
     from cbowkit.vectors.saving import check_vectors_output
 
     check_vectors_output(output, format, [file])
-    vectors = cbowkit.load_vectors(
-        file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
-    )
+    vectors = open_vectors(file, input_format, limit, encoding, unicode_errors)
     vectors.save(output, format=format)
 
 
@@ -43,12 +42,13 @@ def info(
     file: Annotated[
         Path | None, Argument(metavar="[FILE]", help="A model, corpus, phrases or vector file.")
     ] = None,
+    input_format: InputFormat = None,
     encoding: Encoding = "utf-8",
     unicode_errors: Errors = "strict",
     as_json: Json = False,
 ) -> None:
     """Describe a file; with none, say which backends can run here."""
-    facts = _backends() if file is None else _describe(file, encoding, unicode_errors)
+    facts = _backends() if file is None else _describe(file, input_format, encoding, unicode_errors)
     if as_json:
         print_json(facts)
     else:
@@ -71,11 +71,11 @@ def _backends() -> dict[str, Any]:
     return facts
 
 
-def _describe(file: Path, encoding: str, unicode_errors: str) -> dict[str, Any]:
+def _describe(file: Path, format: str | None, encoding: str, unicode_errors: str) -> dict[str, Any]:
     from cbowkit.files.archive import Archive, is_archive
 
     if not is_archive(file):
-        vectors = cbowkit.load_vectors(file, encoding=encoding, unicode_errors=unicode_errors)
+        vectors = open_vectors(file, format, None, encoding, unicode_errors)
         shape = {"words": len(vectors), "vector_size": vectors.matrix.shape[1]}
         return {"kind": "vectors", **shape, "first_keys": vectors.keys[:10]}
     archive = Archive(file)

@@ -9,21 +9,40 @@ from typer import Argument, Option
 
 import cbowkit
 from cbowkit.cli.output import Json, print_json, print_table
-from cbowkit.files.archive import Archive, is_archive
+from cbowkit.files.archive import Archive
 from cbowkit.files.writing import check_output
 
 File = Annotated[Path, Argument(metavar="FILE", help="A model, or a vector file of any format.")]
+InputFormat = Annotated[
+    str | None,
+    Option(help="Of FILE: text, binary, glove or fasttext.", show_default="told from its content"),
+]
 Limit = Annotated[int | None, Option(help="Read only the first so many vectors.")]
 Encoding = Annotated[str, Option(help="Of the text files.")]
-Errors = Annotated[str, Option(help="replace, to accept binary keys cut inside a character.")]
+Errors = Annotated[str, Option(help="replace, to accept keys cut inside a character.")]
 Topn = Annotated[int, Option("--topn", "-n", help="How many to list.")]
 
 
-def _for_one_query(file: Path, limit: int | None, encoding: str, errors: str) -> "cbowkit.Vectors":
-    """Maps a model, since reading it would take longer than the query."""
+def open_vectors(
+    file: Path,
+    format: str | None,
+    limit: int | None,
+    encoding: str,
+    errors: str,
+    mmap: bool = False,
+) -> "cbowkit.Vectors":
     return cbowkit.load_vectors(
-        file, limit=limit, encoding=encoding, unicode_errors=errors, mmap=is_archive(file)
+        file, format=format, limit=limit, encoding=encoding, unicode_errors=errors, mmap=mmap
     )
+
+
+def _for_one_query(
+    file: Path, format: str | None, limit: int | None, encoding: str, errors: str
+) -> "cbowkit.Vectors":
+    """Maps a model, since reading it would take longer than the query."""
+    from cbowkit.vectors.loading import can_map
+
+    return open_vectors(file, format, limit, encoding, errors, format is None and can_map(file))
 
 
 def _keys(vectors: "cbowkit.Vectors", words: list[str]) -> list[Any]:
@@ -46,13 +65,14 @@ def similar(
         list[str] | None, Option(help="A word to subtract; may be repeated.")
     ] = None,
     topn: Topn = 10,
+    input_format: InputFormat = None,
     limit: Limit = None,
     encoding: Encoding = "utf-8",
     unicode_errors: Errors = "strict",
     as_json: Json = False,
 ) -> None:
     """List the words nearest to a word."""
-    vectors = _for_one_query(file, limit, encoding, unicode_errors)
+    vectors = _for_one_query(file, input_format, limit, encoding, unicode_errors)
     found = vectors.most_similar(_keys(vectors, words), _keys(vectors, negative or []), topn)
     _print_neighbours(found, "cosine", as_json)
 
@@ -64,13 +84,14 @@ def analogy(
     ],
     method: Annotated[str, Option(help="add (3CosAdd) or mul (3CosMul).")] = "add",
     topn: Topn = 10,
+    input_format: InputFormat = None,
     limit: Limit = None,
     encoding: Encoding = "utf-8",
     unicode_errors: Errors = "strict",
     as_json: Json = False,
 ) -> None:
     """A is to B as C is to what?"""
-    vectors = _for_one_query(file, limit, encoding, unicode_errors)
+    vectors = _for_one_query(file, input_format, limit, encoding, unicode_errors)
     a, b, c = _keys(vectors, list(words))
     _print_neighbours(vectors.analogy(a, b, c, topn, method=method), "score", as_json)
 
@@ -80,8 +101,17 @@ def evaluate(
     tests: Annotated[
         list[Path], Argument(metavar="TEST...", help="Files of analogies or word pairs.")
     ],
+    columns: Annotated[
+        str | None,
+        Option(
+            metavar="WORD,WORD,SCORE",
+            help="Of the pair files: names, or numbers from 0.",
+            show_default="told from the header or the rows",
+        ),
+    ] = None,
     restrict_vocab: Annotated[int, Option(help="Use only the first so many words.")] = 300_000,
     ignore_case: Annotated[bool, Option(help="Match words in any case.")] = True,
+    input_format: InputFormat = None,
     limit: Limit = None,
     encoding: Encoding = "utf-8",
     unicode_errors: Errors = "strict",
@@ -90,28 +120,31 @@ def evaluate(
     """Score vectors on analogies and word pairs, with the share of each test that they cover."""
     from cbowkit.vectors.question_files import QuestionFile
 
-    vectors = cbowkit.load_vectors(
-        file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
-    )
+    vectors = open_vectors(file, input_format, limit, encoding, unicode_errors)
     options: dict[str, Any] = {
         "restrict_vocab": restrict_vocab,
         "ignore_case": ignore_case,
     }
+    chosen = None if columns is None else list(map(_column, columns.split(",")))
     results, rows = [], []
     for path in tests:
         questions = QuestionFile(path, encoding)
-        if questions.holds_analogies():
+        if questions.holds_analogies(() if chosen else vectors):
             score: Any = cbowkit.evaluate_analogies(vectors, questions, **options)
             rows.append(_row(path.name, "accuracy", score))
             rows += [_row(f"  {name}", "accuracy", part) for name, part in score.sections.items()]
         else:
-            score = cbowkit.evaluate_pairs(vectors, questions, **options)
+            score = cbowkit.evaluate_pairs(vectors, questions, columns=chosen, **options)
             rows.append(_row(path.name, "spearman", score))
         results.append({"file": str(path)} | dataclasses.asdict(score))
     if as_json:
         print_json(results)
     else:
         print_table(("test", "measure", "score", "coverage"), rows)
+
+
+def _column(text: str) -> str | int:
+    return int(text) if text.strip().isdecimal() else text.strip()
 
 
 def _row(name: str, measure: str, score: Any) -> tuple[str, ...]:
@@ -128,6 +161,7 @@ def plot(
         list[str] | None, Argument(metavar="[WORD...]", help="With none, a model's loss is drawn.")
     ] = None,
     neighbours: Annotated[int, Option(help="Shown around each word.")] = 6,
+    input_format: InputFormat = None,
     limit: Limit = None,
     encoding: Encoding = "utf-8",
     unicode_errors: Errors = "strict",
@@ -135,9 +169,7 @@ def plot(
     """Draw a map of words and their neighbours, or a model's loss curve."""
     check_output(output, [file], streams=True)
     if words:
-        vectors = cbowkit.load_vectors(
-            file, limit=limit, encoding=encoding, unicode_errors=unicode_errors
-        )
+        vectors = open_vectors(file, input_format, limit, encoding, unicode_errors)
         cbowkit.plot_words(vectors, _keys(vectors, words), output, neighbours=neighbours)
     else:
         cbowkit.plot_loss(Archive(file, "model").info["position"]["losses"], output)

@@ -1,7 +1,13 @@
-"""Scoring vectors on analogies and word similarity, by gensim's rules, with coverage."""
+"""Scoring vectors on analogies and word similarity, with coverage.
 
+The rules are gensim's, except that a key spelt exactly as a word wins over one in another case.
+"""
+
+import functools
 import itertools
 import math
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +24,7 @@ from cbowkit.backend import (
 from cbowkit.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.vectors import ranking
+from cbowkit.vectors.joined_keys import first_rows
 from cbowkit.vectors.question_files import QuestionFile
 from cbowkit.vectors.vectors import Vectors, only_vectors
 
@@ -59,27 +66,24 @@ def _opened(path: PathLike | QuestionFile, encoding: str) -> QuestionFile:
     return path if isinstance(path, QuestionFile) else QuestionFile(path, encoding)
 
 
-def _names(vectors: Vectors, restrict_vocab: int, ignore_case: bool) -> list[str]:
-    """How the first keys are compared with a file's words."""
-    keys = only_vectors(vectors).keys[: whole_number("restrict_vocab", restrict_vocab)]
-    return list(map(str.upper, map(str, keys)) if ignore_case else map(str, keys))
-
-
-def _first_rows(names: list[str]) -> dict[str, int]:
-    return dict(zip(reversed(names), reversed(range(len(names))), strict=True))
-
-
 class _Words:
-    """The words of a test, as rows of the first keys, followed by the unseen words."""
+    """The words of a test, as rows of the first `size` keys, followed by the unseen words.
+
+    A word's row is that of the same key if there is one, and otherwise the first that is spelt
+    alike.
+    """
 
     def __init__(
-        self, vectors: Vectors, names: list[str], words: list[str], ignore_case: bool
+        self, vectors: Vectors, words: list[str], restrict_vocab: int, ignore_case: bool
     ) -> None:
-        self.first, self.size, self._matrix = _first_rows(names), len(names), viewed(vectors.matrix)
+        keys = list(map(str, vectors.keys[: whole_number("restrict_vocab", restrict_vocab)]))
+        self._folded = _folded(keys, ignore_case)
+        self._first, exact = first_rows(self._folded), first_rows(keys)
+        self.size, self._matrix = len(keys), viewed(vectors.matrix)
         rows, unseen = {}, []
         for word in dict.fromkeys(words):
-            name = word if word in vectors else vectors.spelling.apply(word)
-            rows[word] = self.first.get(name.upper() if ignore_case else name, -1)
+            name = word if word in exact else vectors.spelling.apply(word)
+            rows[word] = exact.get(name, self._first.get(_folded([name], ignore_case)[0], -1))
             if vectors.subwords and rows[word] < 0 and word not in vectors:
                 unseen.append(word)
         lower = ignore_case and all(key == str(key).lower() for key in vectors.keys[:1000])
@@ -96,6 +100,17 @@ class _Words:
             found = namespace_of(found).where(put_beside(found, unseen[:, None]), made, found)
         return ranking.unit(found)
 
+    def alike(self, rows: np.ndarray) -> np.ndarray:
+        """For each row, the first that is spelt alike."""
+        firsts = np.fromiter(map(self._first.__getitem__, self._folded), int, self.size)
+        return np.where(rows < self.size, firsts.take(rows, mode="clip"), rows)
+
+
+def _folded(words: list[str], ignore_case: bool) -> list[str]:
+    """Lower case, since upper case would merge Turkish "ı" with "i" and German "ß" with "ss"."""
+    cased = map(str.lower, words) if ignore_case else words
+    return list(map(functools.partial(unicodedata.normalize, "NFC"), cased))
+
 
 def evaluate_analogies(
     vectors: Vectors,
@@ -106,28 +121,34 @@ def evaluate_analogies(
     encoding: str = "utf-8",
 ) -> AnalogyScore:
     """Answer "a is to b as c is to ?" by 3CosAdd among the first `restrict_vocab` keys."""
-    sections = _opened(path, encoding).analogies()
-    names = _names(vectors, restrict_vocab, ignore_case)
-    with current_device(vectors.matrix):
-        words = _Words(vectors, names, list(itertools.chain(*sections.values())), ignore_case)
+    file = _opened(path, encoding)
+    sections = file.analogies()
+    with current_device(only_vectors(vectors).matrix):
+        asked = list(itertools.chain(*sections.values()))
+        words = _Words(vectors, asked, restrict_vocab, ignore_case)
         questions = words.rows.reshape(-1, 4)
-        answered = (questions.min(axis=1) >= 0) & (questions[:, 3] < len(names))
+        answered = (questions.min(axis=1) >= 0) & (questions[:, 3] < words.size)
         right = np.zeros(len(questions), bool)
         if answered.any():
-            right[answered] = _are_right(vectors, names, words, questions[answered])
-    facts = np.c_[right, answered, answered & (questions.max(axis=1) >= len(names))]
+            right[answered] = _are_right(vectors, words, questions[answered])
+        elif not file.holds_analogies(asked):
+            raise ValueError(
+                f"{file.path} holds word pairs with scores, so use evaluate_pairs; if they are "
+                "analogies, begin the file with a line ': name'"
+            )
+    facts = np.c_[right, answered, answered & (questions.max(axis=1) >= words.size)]
     cuts = np.cumsum([len(part) // 4 for part in sections.values()])[:-1]
     parts = zip(sections, np.split(facts, cuts), strict=True)
     return _tally(facts, {name: _tally(part, {}) for name, part in parts})
 
 
-def _are_right(vectors: Vectors, names: list[str], words: _Words, asked: np.ndarray) -> np.ndarray:
-    canonical = np.fromiter(map(words.first.__getitem__, names), int, len(names))
-    matrix = viewed(vectors.matrix)[: len(names), :]
+def _are_right(vectors: Vectors, words: _Words, asked: np.ndarray) -> np.ndarray:
+    matrix = viewed(vectors.matrix)[: words.size, :]
     a, b, c = (words.units(asked[:, i]) for i in range(3))
     _, rows = ranking.nearest(b + c - a, matrix, ranking.inverse_norms(matrix), 8)
-    allowed = (canonical[rows][:, :, None] != asked[:, None, :3]).all(axis=2)
-    guesses = canonical[rows[np.arange(len(rows)), allowed.argmax(axis=1)]]
+    asked, rows = np.split(words.alike(np.c_[asked, rows]), [4], axis=1)
+    allowed = (rows[:, :, None] != asked[:, None, :3]).all(axis=2)
+    guesses = rows[np.arange(len(rows)), allowed.argmax(axis=1)]
     return np.asarray(allowed.any(axis=1) & (guesses == asked[:, 3]))
 
 
@@ -142,23 +163,27 @@ def evaluate_pairs(
     vectors: Vectors,
     path: PathLike | QuestionFile,
     *,
+    columns: Sequence[str | int] | None = None,
     restrict_vocab: int = 300_000,
     ignore_case: bool = True,
     encoding: str = "utf-8",
 ) -> PairScore:
-    """Correlate cosines with the scores in a file of word pairs, such as WordSim-353."""
-    pairs = _opened(path, encoding).pairs()
-    names = _names(vectors, restrict_vocab, ignore_case)
-    with current_device(vectors.matrix):
+    """Correlate cosines with the scores in a file of word pairs, such as WordSim-353.
+
+    `columns` are those of the two words and the score, by name or by number from 0. They are needed
+    only where neither the header nor the rows tell.
+    """
+    pairs = _opened(path, encoding).pairs(columns)
+    with current_device(only_vectors(vectors).matrix):
         both = [word for pair in pairs for word in (pair.first, pair.second)]
-        words = _Words(vectors, names, both, ignore_case)
+        words = _Words(vectors, both, restrict_vocab, ignore_case)
         answered = (words.rows.reshape(-1, 2) >= 0).all(axis=1)
         rows = words.rows.reshape(-1, 2)[answered]
         a, b = (words.units(rows[:, i]) for i in range(2))
         cosines = to_numpy(namespace_of(a).sum(a * b, axis=1))
     scores = np.array([pair.score for pair in pairs])[answered]
     spearman, pearson = _correlation(_ranks(scores), _ranks(cosines)), _correlation(scores, cosines)
-    unseen = int((rows >= len(names)).any(axis=1).sum())
+    unseen = int((rows >= words.size).any(axis=1).sum())
     coverage = (len(rows) - unseen) / len(pairs)
     return PairScore(spearman, pearson, coverage, len(rows), len(pairs), unseen)
 

@@ -2,14 +2,33 @@
 
 import array
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from cbowkit.backend import Array
 from cbowkit.files.keys import PackedKeys, pack_keys, unpack_keys
+from cbowkit.vectors.subwords import Subwords
 
 Part: TypeAlias = tuple[list[str], np.ndarray]  # some keys, and their rows end to end
 MAX_RECORD = 2**24  # bytes
+
+
+class Contents(NamedTuple):
+    """What a vector file holds. Only the first row of a key that `repeats` is kept."""
+
+    keys: Iterable[str]
+    matrix: Array
+    repeats: list[str]
+    counts: np.ndarray | None = None
+    subwords: Subwords | None = None
+
+
+def undecodable(place: str, key: bytes, encoding: str) -> ValueError:
+    return ValueError(
+        f"{place}: the key {key[:40]!r} is not {encoding}; name its encoding (--encoding), or if "
+        "only a few keys are cut, load it with unicode_errors='replace' (--unicode-errors)"
+    )
 
 
 class Gathered:

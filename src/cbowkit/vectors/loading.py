@@ -1,81 +1,122 @@
 """Opening a vector file of any format."""
 
+import codecs
 import itertools
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from types import ModuleType
 
-from cbowkit.backend import anchor_for, put_beside
+from cbowkit.backend import anchor_for, backend_of, put_beside
 from cbowkit.checks import whole_number
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, is_archive
-from cbowkit.files.reading import byte_blocks, decoded
+from cbowkit.files.keys import unpack_keys
+from cbowkit.files.reading import byte_blocks
 from cbowkit.text.spelling import Spelling
 from cbowkit.vectors.archived import vectors_in
 from cbowkit.vectors.binary_parsing import binary_parts
-from cbowkit.vectors.gathering import Gathered, Part
+from cbowkit.vectors.fasttext import is_fasttext, read_fasttext
+from cbowkit.vectors.formats import FORMATS, format_of
+from cbowkit.vectors.gathering import Contents, Gathered, Part
 from cbowkit.vectors.vectors import Vectors
 
 _BLOCK = 2**18  # bytes; parsing takes several times this on each thread
-_HEADER = re.compile(rb"(\d+) (\d+) *\r?\n")
-_FRACTION = re.compile(r"-?\d\.\d{4,}(e[-+]?\d+)?")
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
-_OTHER_FILES = {
-    b"\xba\x16\x4f\x2f": "a fastText model; load the .vec file made with it",
-    b"\x80": "a pickle, such as a gensim model; export it with save_word2vec_format",
-    b"pk\x03\x04": "a zip archive; unpack it first",
-    b"<!doctype": "an HTML page, perhaps a failed download",
-    b"<html": "an HTML page, perhaps a failed download",
-    b"version https://git-lfs": "a Git LFS pointer; fetch the file with git lfs pull",
-}
 
 
 def load_vectors(
     path: PathLike,
     *,
+    format: str | None = None,
     limit: int | None = None,
     encoding: str = "utf-8",
     unicode_errors: str = "strict",
     backend: str | ModuleType = "numpy",
     mmap: bool = False,
 ) -> Vectors:
-    """Open word2vec text or binary, GloVe, fastText .vec, or a model file, compressed or not.
+    """Open word2vec text or binary, GloVe, fastText .vec or .bin, or a model file.
 
-    The format is told from the content. `limit` reads only the first so many vectors.
-    `unicode_errors="replace"` accepts binary keys that were cut inside a character.
+    The file may be compressed. Its format is told from its content, and where that leaves a doubt,
+    `format` settles it: "text" or "binary" for word2vec's, "glove" for text with no header, or
+    "fasttext" for a fastText model. `limit` reads only the first so many vectors.
+    `unicode_errors="replace"` accepts keys that were cut inside a character.
 
-    The vectors are read into memory. `mmap=True` maps those of a model file, so that processes
-    share them; that file must not be overwritten in place while they are in use.
+    The vectors are read into memory. `mmap=True` maps a model file or a fastText model, so that
+    processes share it; that file must not be overwritten in place while it is in use.
     """
     limit = None if limit is None else whole_number("limit", limit)
+    _check_options(format, encoding, unicode_errors)
     anchor = anchor_for(backend)
     if is_archive(path):
         with Archive(path, "model") as archive:
             return vectors_in(archive, anchor, mmap, limit)
-    if mmap:
+    if not mmap:
+        found = _read(path, format, limit, encoding, unicode_errors)
+    elif can_map(path) and format in (None, "fasttext"):
+        found = read_fasttext(path, None, limit, encoding, unicode_errors)
+    else:
         if str(path) != "-":
             Path(path).expanduser().stat()
         raise ValueError(
-            f"{path} cannot be mapped into memory, as it is not a model file on a disk; "
-            "leave out mmap=True"
+            f"{path} cannot be mapped into memory, as it is not an uncompressed model file or "
+            "fastText model on a disk; leave out mmap=True"
         )
-    with closing(byte_blocks(path, _BLOCK)) as blocks:
-        claimed, parts = _parts(path, blocks, limit, encoding, unicode_errors)
-        found = Gathered(parts)
-    _check(path, found, claimed, limit)
-    if repeats := found.drop_repeats():
+    if repeats := found.repeats:
         warnings.warn(
             f"{path} has {len(repeats)} repeated keys, such as {repeats[0]!r}; the first is kept",
             stacklevel=2,
         )
-    return Vectors.adopt(found.keys, put_beside(anchor, found.matrix), Spelling(), [])
+    stays = backend_of(anchor) is backend_of(found.matrix)  # and so may stay deferred
+    matrix = found.matrix if stays else put_beside(anchor, found.matrix)
+    return Vectors.adopt(found.keys, matrix, Spelling(), [], found.counts, found.subwords)
 
 
-def _check(path: PathLike, found: Gathered, claimed: int | None, limit: int | None) -> None:
-    count, first = len(found.matrix), list(itertools.islice(found.keys, 99))
+def can_map(path: PathLike) -> bool:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return is_fasttext(stream.read(2**8)) or is_archive(path)
+
+
+def _check_options(format: str | None, encoding: str, errors: str) -> None:
+    if format is not None and format not in FORMATS:
+        raise ValueError(f"the input's format must be one of {', '.join(FORMATS)}; got {format!r}")
+    try:
+        codecs.lookup(encoding)
+        codecs.lookup_error(errors)
+    except LookupError as error:
+        raise ValueError(
+            f"{error}; try encoding='utf-8', 'cp932' or 'utf-16', and unicode_errors='strict' or "
+            "'replace'"
+        ) from None
+
+
+def _read(
+    path: PathLike, format: str | None, limit: int | None, encoding: str, errors: str
+) -> Contents:
+    with closing(byte_blocks(path, _BLOCK)) as rest:
+        head = next(rest, b"")
+        format, blocks = format_of(path, head, format), itertools.chain([head], rest)
+        if format == "fasttext":
+            return read_fasttext(path, blocks, limit, encoding, errors)
+        if format == "binary":
+            return _gather(path, *binary_parts(path, blocks, limit, encoding, errors), limit)
+        from cbowkit.vectors.parsing import text_parts  # which imports Arrow
+
+        return _gather(path, *text_parts(path, blocks, format, limit, encoding, errors), limit)
+
+
+def _gather(
+    path: PathLike, claimed: int | None, parts: Iterator[Part], limit: int | None
+) -> Contents:
+    """The `parts` of a file whose header, if it has one, `claimed` so many vectors."""
+    found = Gathered(parts)
+    count = len(found.matrix)
+    # GloVe adds a last vector for unknown words, which its header does not count.
+    if count - 1 == claimed and unpack_keys(found.keys.runs[-1])[-1] == "<unk>":
+        claimed = count
     if claimed is not None and count != min(claimed, limit or claimed):
         raise ValueError(
             f"{path}: the header says {claimed:,} vectors, and {count:,} were found; "
@@ -83,38 +124,10 @@ def _check(path: PathLike, found: Gathered, claimed: int | None, limit: int | No
         )
     if not count:
         raise ValueError(f"{path} holds no vectors")
-    if claimed is None and 2 * sum(bool(_FRACTION.fullmatch(key)) for key in first) > len(first):
-        raise ValueError(f"{path} has no keys: its rows begin with numbers, such as {first[0]}")
     if found.not_finite:
         row, key = found.not_finite
         raise ValueError(
             f"{path}: vector {row + 1} ({key!r}) holds NaN or a value too large for float32"
         )
-
-
-def _parts(
-    path: PathLike, blocks: Iterator[bytes], limit: int | None, encoding: str, errors: str
-) -> tuple[int | None, Iterator[Part]]:
-    """The count in the header, if there is one, and the file as runs of keys and rows."""
-    head = next(blocks, b"")
-    opening = head[:200].removeprefix(b"\xef\xbb\xbf").lstrip().lower()
-    for start, kind in _OTHER_FILES.items():
-        if opening.startswith(start.lower()):
-            raise ValueError(f"{path} holds no word vectors: it is {kind}")
-    header = _HEADER.match(head)
-    if header and _is_binary(head[header.end() : header.end() + 2**16]):
-        rest = itertools.chain([head[header.end() :]], blocks)
-        return int(header[1]), binary_parts(path, rest, int(header[2]), limit, encoding, errors)
-    from cbowkit.vectors import parsing  # which imports Arrow
-
-    return parsing.text_parts(path, decoded(itertools.chain([head], blocks), path, encoding), limit)
-
-
-def _is_binary(body: bytes) -> bool:
-    first = body.lstrip().split(b"\n", 1)[0]
-    if _CONTROL.search(first.partition(b" ")[2]):
-        return True
-    # Text ends its first line with a number. Raw floats that happen to do so will not do it twice.
-    lines = [line for line in body.splitlines()[:5] if line.strip()]
-    ends = [re.search(rb"[ \t][-+.,\w]+\s*$", line[-200:]) for line in lines[:-1] or lines]
-    return not all(ends) and (not body.isascii() or bool(_CONTROL.search(body)))
+    repeats = found.drop_repeats()
+    return Contents(found.keys, found.matrix, repeats)

@@ -23,11 +23,12 @@ from cbowkit.backend import (
     viewed,
 )
 from cbowkit.checks import integer_array
-from cbowkit.files.keys import PackedKeys
 from cbowkit.text.spelling import Key, Spelling
+from cbowkit.vectors.hashed import DeferredMatrix, HashedSubwords
+from cbowkit.vectors.joined_keys import JoinedKeys
 from cbowkit.vectors.subwords import Subwords
 
-beside_matrix = on_device_of(lambda self, *_, **__: self.matrix)
+beside_matrix = on_device_of(lambda self, *_, **__: self._matrix)
 
 
 class UnknownKeyError(KeyError):
@@ -58,7 +59,7 @@ class Lookup:
     """The part of `Vectors` that compares nothing."""
 
     def __init__(self, keys: Iterable[Key], matrix: Any) -> None:
-        self._given: list[Key] | PackedKeys = [
+        self._given: Iterable[Key] = [
             key.item() if isinstance(key, np.generic) else key
             for key in (_in_order(keys) if isinstance(keys, Mapping) else keys)
         ]
@@ -66,14 +67,14 @@ class Lookup:
         self.counts: np.ndarray | None = None
         self.subwords: Subwords | None = None
         self._inputs: list[Path] = []
-        if len(self._rows) != len(self._keys):
+        if len(set(self._keys)) != len(self._keys):
             raise ValueError(f"the key {Counter(self._keys).most_common(1)[0][0]!r} is repeated")
         self.matrix = matrix
 
     @classmethod
     def adopt(
         cls,
-        keys: list[Key] | PackedKeys,
+        keys: Iterable[Key],
         matrix: Array,
         spelling: Spelling,
         inputs: list[Path],
@@ -82,6 +83,7 @@ class Lookup:
     ) -> Self:
         """Wrap distinct keys and a finite matrix that no one else will change, without copying.
 
+        Keys that are not a list are listed when first needed. The matrix may be a `DeferredMatrix`.
         `inputs` are files that `save` must not replace, and folders that it must not write in.
         """
         self = cls.__new__(cls)
@@ -94,6 +96,11 @@ class Lookup:
         matrix = backend_of(matrix).protected(matrix)
         self._matrix, self._viewed, self._inverse = matrix, viewed(matrix), None
 
+    def _complete(self) -> None:
+        """Compute a deferred matrix. Until then, only its shape and `rows_at` may be used."""
+        if isinstance(self._matrix, DeferredMatrix):
+            self._hold(to_numpy(self._matrix))
+
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_viewed": None}
 
@@ -104,7 +111,7 @@ class Lookup:
 
     @functools.cached_property
     def _keys(self) -> list[Key]:
-        if isinstance(self._given, PackedKeys):
+        if not isinstance(self._given, list):
             self._given = list(self._given)
         return self._given
 
@@ -114,6 +121,7 @@ class Lookup:
 
     @property
     def matrix(self) -> Array:
+        self._complete()
         return self._matrix
 
     @matrix.setter
@@ -135,22 +143,25 @@ class Lookup:
         self._hold(matrix)
 
     @functools.cached_property
-    def _rows(self) -> dict[Key, int]:
+    def _rows(self) -> dict[Key, int] | JoinedKeys:
+        if isinstance(self._given, JoinedKeys):
+            return self._given
         return dict(zip(self._keys, range(len(self._keys)), strict=True))
 
     def _find(self, key: Any) -> int | None:
-        if type(key) is str and key in self._rows:
-            return self._rows[key]
-        if is_array(key) and key.ndim == 0:
-            key = to_numpy(key).item()
-        if not isinstance(key, str | numbers.Integral):
-            return None
-        row = self._rows.get(key)  # type: ignore[arg-type]
-        return (
-            self._rows.get(self.spelling.apply(key))
-            if row is None and isinstance(key, str)
-            else row
-        )
+        if type(key) is not str:
+            if is_array(key) and key.ndim == 0:
+                key = to_numpy(key).item()
+            if not isinstance(key, str | numbers.Integral):
+                return None
+        row = self._rows.get(key)
+        if row is None and isinstance(key, str) and (spelt := self._spelt(key)) != key:
+            return self._rows.get(spelt)
+        return row
+
+    def _spelt(self, word: str) -> str:
+        """`word` as the corpus would have it. fastText takes its bytes as they are."""
+        return word if isinstance(self.subwords, HashedSubwords) else self.spelling.apply(word)
 
     def index(self, key: Key) -> int:
         """The row of `key`, which is normalised as the corpus was if it is not found as given."""
@@ -180,7 +191,9 @@ class Lookup:
 
     def _vector(self, key: Any, matrix: Array) -> Array:
         row = self._find(key)
-        return self.gather([key], matrix).vectors[0, :] if row is None else matrix[row, :]
+        if row is None or isinstance(matrix, DeferredMatrix):
+            return self.gather([key], matrix).vectors[0, :]
+        return matrix[row, :]
 
     def gather(self, keys: list[Any], matrix: Array, *, skip: bool = False) -> Found:
         """The vectors of keys, seen or unseen, from `matrix`, which is this one or a view of it.
@@ -192,7 +205,7 @@ class Lookup:
         if self.subwords and (
             at := [i for i in np.flatnonzero(~found) if isinstance(keys[i], str)]
         ):
-            made, found[at] = self.subwords.vectors_of([self.spelling.apply(keys[i]) for i in at])
+            made, found[at] = self.subwords.vectors_of([self._spelt(keys[i]) for i in at])
             made = made[found[at]]
         if not (skip or found.all()):
             raise self._unknown(keys[found.argmin()])

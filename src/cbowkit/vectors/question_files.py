@@ -1,17 +1,18 @@
 """Reading the files that vectors are evaluated on."""
 
 import csv
+import functools
 import re
-import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cbowkit.files import PathLike
 from cbowkit.files.reading import text_blocks
+from cbowkit.vectors.pair_columns import NUMBER, Table
 
-_SCORE = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
-_NO_SCORE = re.compile(r"|n/?a|nan|null|none|[-+]?inf|[-?]+|#.+", re.IGNORECASE)
-_ROW_LABEL = re.compile(r"|id|index|no\.?|row|pair.?id", re.IGNORECASE)
-_SAMPLE = 20  # lines that tell a file's kind and separator
+_SECTION = re.compile(r":(?![^\w\s])")  # but not a word such as ":)"
+_SEPARATORS = "\t;,| "
+_SAMPLE = 200  # lines that tell the separator
 
 
 class Pair(NamedTuple):
@@ -21,86 +22,91 @@ class Pair(NamedTuple):
 
 
 class QuestionFile:
-    """A file's numbered lines, without blank ones and # comments. It is read only once."""
+    """A file's numbered lines, without blank ones. It is read only once.
+
+    A line that begins with "# " is a comment. So is any other that begins with "#", unless it has
+    the form of a question.
+    """
 
     def __init__(self, path: PathLike, encoding: str) -> None:
-        text = unicodedata.normalize("NFC", "".join(text_blocks(path, encoding)))
-        lines = enumerate((line.lstrip(" ") for line in text.split("\n")), 1)
-        self.path, self._lines = path, [(n, s) for n, s in lines if s.strip() and s[0] != "#"]
+        lines = enumerate("".join(text_blocks(path, encoding)).split("\n"), 1)
+        self.path, self._lines = path, {n: line.lstrip(" ") for n, line in lines if line.strip()}
 
-    def holds_analogies(self) -> bool:
-        lines = [line for _, line in self._lines[:_SAMPLE]]
-        return any(line.startswith(":") for line in lines) or (
-            bool(lines)
-            and all(
-                len(words := line.split()) == 4
-                and (not _SCORE.fullmatch(words[3]) or line.replace(" ", "").isdigit())
-                for line in lines
-            )
-        )
+    def holds_analogies(self, keys: Iterable[object]) -> bool:
+        """Whether most lines are four words, under sections or without a score.
+
+        Four whole numbers may be ids or hold a score, so `keys` must include those of some line.
+        """
+        lines = [line for line in self._lines.values() if line[0] != "#"]
+        rest = [line for line in lines if not _SECTION.match(line)]
+        fours = [words for line in rest if len(words := line.split()) == 4]
+        are_four = 2 * len(fours) > len(rest)
+        are_scored = 2 * _scored(rest[:_SAMPLE], self._separator) >= len(rest[:_SAMPLE]) > 0
+        if len(rest) < len(lines):
+            return are_four or not are_scored
+        if are_four and are_scored and all("".join(words).isdigit() for words in fours):
+            return any(map(set(map(str, keys)).issuperset, fours))
+        return are_four and not are_scored
 
     def analogies(self) -> dict[str, list[str]]:
         """The words of the questions "a b c d", by section; a line ": name" begins one."""
         sections: dict[str, list[str]] = {}
         name = "questions"
-        for number, line in self._lines:
-            if line.startswith(":"):
-                name = line[1:].strip()
-            elif len(words := line.split()) == 4:
+        for number, line in self._lines.items():
+            words = line.split()
+            if len(words) == 4 and words[0] != "#" and not _SECTION.match(line):
                 sections.setdefault(name, []).extend(words)
-            else:
+            elif line[0] == ":":
+                name = line[1:].strip()
+            elif line[0] != "#":
                 raise self._fault(number, "four words or ': section'")
         if not sections:
             raise ValueError(f"{self.path} holds no analogy questions")
         return sections
 
-    def pairs(self) -> list[Pair]:
-        """Two words and a score a line. Of several columns of numbers, the first is the score."""
-        sample = [line for _, line in self._lines[:_SAMPLE]]
-        fits = {s: sum(bool(_scores(_cells(line, s))) for line in sample) for s in "\t;,"}
-        separator = max(fits, key=fits.__getitem__) if any(fits.values()) else " "
-        for number, line in self._lines:
-            if line.count('"') % 2 and f'{separator}"' in separator + line:
+    def pairs(self, columns: Sequence[str | int] | None = None) -> list[Pair]:
+        """Two words and a score a line, from `columns` or from those that the file points to."""
+        rows: dict[int, list[str]] = {}
+        comment: list[str] = []
+        for number, line in self._lines.items():
+            cells = _cells(line, self._separator)
+            if line.startswith("# ") or (line[0] == "#" and not _is_scored(cells)):
+                comment = comment if rows else _cells(line.lstrip("# "), self._separator)
+            elif line.count('"') % 2 and f'{self._separator}"' in self._separator + line:
                 raise self._fault(number, "each quotation mark to close on its line")
-        rows = [(n, cells) for n, line in self._lines if any(cells := _cells(line, separator))]
-        start = next((i for i, (_, cells) in enumerate(rows) if _scores(cells)), None)
-        if start is None:
+            elif any(cells):
+                rows[number] = cells
+        if not any(map(_is_scored, rows.values())):
             raise ValueError(f"{self.path} holds no word pairs; a line needs two words and a score")
+        table = Table(self.path, rows, comment)
+        chosen = first, second, score = table.choose(columns)
+        if (misfit := table.first_misfit(chosen)) is not None:
+            raise self._fault(misfit, "two words and a score, as in the other lines")
+        return [
+            Pair(cells[first], cells[second], float(cells[score].replace(",", ".")))
+            for cells in table.rows.values()
+        ]
 
-        # Titles and one header may come first, but not a pair that lacks its score.
-        width, header = len(rows[start][1]), None
-        for number, cells in rows[:start]:
-            if len(cells) == width and sum(map(bool, cells)) > 1:
-                if header or all(map(_NO_SCORE.fullmatch, cells[2:])):
-                    raise self._fault(number, "two words and a score")
-                header = cells
-        rows = rows[start:]
-        labels = [cells[0] for _, cells in rows]
-        counted = any(labels == [str(i + one) for i in range(len(rows))] for one in (0, 1))
-        if width > 3 and (_ROW_LABEL.fullmatch(header[0]) if header else counted):
-            rows = [(number, cells[1:]) for number, cells in rows]
-
-        pairs, columns = [], _scores(rows[0][1])
-        for number, cells in rows:
-            if not columns or _scores(cells) != columns or not all(cells[:2]):
-                raise self._fault(number, "two words and a score")
-            pairs.append(Pair(cells[0], cells[1], float(cells[columns[0]].replace(",", "."))))
-        return pairs
+    @functools.cached_property
+    def _separator(self) -> str:
+        sample = [line for line in self._lines.values() if not line.startswith("# ")][:_SAMPLE]
+        return max(_SEPARATORS, key=lambda separator: _scored(sample, separator))
 
     def _fault(self, number: int, expected: str) -> ValueError:
-        line = dict(self._lines)[number]
+        line = self._lines[number]
         return ValueError(f"{self.path}, line {number}: expected {expected}, got {line[:60]!r}")
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
+    if separator == " " and '"' not in line:
         return line.split()
-    if '"' not in line:
-        return list(map(str.strip, line.split(separator)))
     cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
     return list(map(str.strip, cells))
 
 
-def _scores(cells: list[str]) -> list[int]:
-    """The columns after the two words that hold numbers."""
-    return [i for i in range(2, len(cells)) if _SCORE.fullmatch(cells[i])]
+def _is_scored(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) >= 3 and any(map(NUMBER.fullmatch, cells))
+
+
+def _scored(lines: list[str], separator: str) -> int:
+    return sum(_is_scored(_cells(line, separator)) for line in lines)

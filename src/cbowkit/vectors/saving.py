@@ -50,6 +50,11 @@ def save_vectors(
         _check_keys(keys[span], format)
     if format == "glove" and matrix.shape[1] == 1 and _encoded(keys[:1])[0].isdigit():
         raise ValueError(f"in the glove format, the row of {keys[0]!r} would be read as a header")
+    if format in ("glove", "projector") and str(keys[0]).startswith("\ufeff"):
+        raise ValueError(
+            f"in the {format} format, the first key, {keys[0]!r}, would be read as a byte-order "
+            "mark; use another format, or put another key first"
+        )
     header = [] if format == "glove" else [b"%d %d\n" % matrix.shape]
     if format == "projector":
         with replacing_in_folder(path, _PROJECTOR_FILES) as (vectors, metadata, config):
@@ -68,7 +73,7 @@ def _check_keys(keys: list[Key], format: str) -> None:
     """Raise unless the format can give every one of the keys back."""
     names = list(map(str, keys))
     spaces = "\t\n\r" if format == "projector" else " \t\n\r\v\f"
-    bad = re.compile(f"[{spaces}\0\ufeff\ud800-\udfff]")
+    bad = re.compile(f"[{spaces}\0\ud800-\udfff]")
     if "" in names or bad.search("".join(names)):
         key = next(name for name in names if not name or bad.search(name))
         raise ValueError(

@@ -41,6 +41,7 @@ class Vectors(Lookup):
 
     def _searched(self) -> tuple[Array, Array]:
         """The matrix to search, and its `inverse_norms`."""
+        self._complete()
         matrix = self._viewed
         # A CuPy array cannot be made read-only, and its norms take microseconds.
         if self._inverse is None or not backend_of(matrix).can_freeze:
