@@ -68,7 +68,9 @@ def finite_differences(function, array, step=1e-6):
     return gradient
 
 
-def step(inputs, outputs, batch, rate, decay, cap=1, norm_cap=1, skipgram=False, paths=None):
+def step(
+    inputs, outputs, batch, rate, decay, cap=1, norm_cap=1, skipgram=False, paths=None, paces=None
+):
     """One step of any model, an example at a time.
 
     Returns both tables, the mean loss for a word predicted, and the number of those words.
@@ -106,8 +108,28 @@ def step(inputs, outputs, batch, rate, decay, cap=1, norm_cap=1, skipgram=False,
     for table, row, _, weight in updates:
         hits[table, row] += weight
     for table, row, change, _ in updates:
-        tables[table][row] += rate * min(1, cap / hits[table, row]) * change
+        pace = 1 if paces is None else paces[table][row]
+        tables[table][row] += rate * pace * min(1, cap / hits[table, row]) * change
     return *tables, loss / max(count, 1), count
+
+
+def polished(matrix, counts):
+    """Vectors after centring, sharpening and lifting."""
+    lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
+    mean = (matrix / lengths).mean(axis=0)
+    if (cosine := mean @ mean) > 0.15:
+        matrix = matrix - lengths * mean * (1 - math.sqrt((1 / cosine - 1) / (1 / 0.15 - 1)))
+        lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
+    evenness = math.prod((c / sum(counts)) ** -(c / sum(counts)) for c in counts) / len(counts)
+    if evenness > 0.4 and len(matrix) > matrix.shape[1]:
+        _, sizes, axes = np.linalg.svd(matrix / lengths - (matrix / lengths).mean(axis=0), False)
+        stretches = np.clip(sizes**2 / np.mean(sizes**2), 0.25, 8) ** min(evenness - 0.4, 0.5)
+        matrix = matrix @ axes.T * stretches @ axes
+        matrix *= lengths / np.linalg.norm(matrix, axis=1, keepdims=True)
+    if matrix.shape[1] < 48:
+        return matrix
+    lifts = [min(0.12 * math.log(count / 40), 0.25) for count in counts]
+    return np.c_[matrix[:, :-1], lifts * np.linalg.norm(matrix[:, :-1], axis=1)]
 
 
 def huffman_cost(counts):

@@ -148,7 +148,7 @@ def test_the_engine_never_copies_its_tables(monkeypatch, kind):
 
     def spy(*arguments):
         program = (
-            jax.jit(real, static_argnums=(5, 6, 7), donate_argnums=0).lower(*arguments).compile()
+            jax.jit(real, static_argnums=(6, 7, 8), donate_argnums=0).lower(*arguments).compile()
         )
         sizes.append(program.memory_analysis().temp_size_in_bytes / arguments[0].input.nbytes)
         return real(*arguments)

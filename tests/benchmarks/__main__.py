@@ -8,6 +8,7 @@ from pathlib import Path
 
 NAMES = {
     "trainer": "each model from file to vectors beside gensim, with the quality of both",
+    "jobs": "the quality of the defaults on users' jobs, beside gensim",
     "subwords": "the subword fit beside fastText, on hidden words, and on a million words",
     "phrases": "finding and merging phrases beside gensim",
     "tables": "columns of text beside a file, and event logs beside pandas",
@@ -33,8 +34,11 @@ parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("--dimensions", type=int, default=100)
 parser.add_argument("--only", default="", help="the models or parts to run, by commas")
 parser.add_argument(
-    "--sets", help="a folder with men.txt, mturk.txt, rare-words.txt and msr-analogies.txt"
+    "--sets", help="a folder with men, mturk, rare-words, msr-analogies and synonyms, as .txt"
 )
+parser.add_argument("--documents", nargs="*", default=[], help="files of lines: label, tab, text")
+parser.add_argument("--more", help="text of another domain, to carry on with")
+parser.add_argument("--vectors", nargs="*", default=[], help="vector files to carry on from")
 parser.add_argument("--picture", default="quality.png")
 options = parser.parse_args()
 

@@ -41,7 +41,7 @@ from cbowkit.engines import plain
 
 def spy(*arguments):
     global text, shards
-    text = jax.jit(real, static_argnums=(5, 6, 7)).lower(*arguments).compile().as_text()
+    text = jax.jit(real, static_argnums=(6, 7, 8)).lower(*arguments).compile().as_text()
     shards = {{s.data.shape for table in arguments[0] for s in table.addressable_shards}}
     plain.train_batches = real
     return real(*arguments)

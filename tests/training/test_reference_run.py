@@ -24,7 +24,11 @@ def plain_run(alpha, weight_decay, epochs, vector_size, skipgram, hierarchical, 
     first = {"seed": sampling["seed"], "both": hierarchical and sampling["negative"] > 0}
     tables = F.init(len(stream.keys), vector_size, backend="numpy", **first)
     paths = F.huffman_paths(stream.counts) if hierarchical else None
-    rule = weight_decay, 16 if skipgram else 8, 25, skipgram, paths
+    counts = stream.counts
+    typical = math.exp(sum(c**0.75 * math.log(c) for c in counts) / sum(counts**0.75))
+    words, nodes = [min((typical / c) ** 0.3, 4) for c in counts], [1] * len(counts)
+    paces = words, words * (sampling["negative"] > 0) + nodes
+    rule = weight_decay, 4 * (sampling["window"] + 1) if skipgram else 8, 25, skipgram, paths, paces
     for epoch, count in enumerate(np.diff([0, *ends])):
         found = []
         for i, batch in enumerate(itertools.islice(stream, count)):
@@ -53,7 +57,7 @@ def assert_the_plain_loop(xp, **given):
         "seed": 1,
         "sample": 100 / CORPUS.counts[CORPUS.counts >= 5].sum(),
         "alpha": 0.1,
-        "weight_decay": 0.015,
+        "weight_decay": 0.05,
         "batch_size": 8,
     } | given
     keys, (inputs, outputs), losses, paths = plain_run(**settings)
@@ -64,7 +68,7 @@ def assert_the_plain_loop(xp, **given):
         assert model.keys == keys
         assert_close(model.weights.input, inputs, 1e-4)
         assert_close(model.weights.output, outputs, 1e-4)
-        assert_close(model.vectors.matrix, vectors, 1e-4)
+        assert_close(model.vectors.matrix, oracles.polished(vectors, model.counts), 1e-4)
         assert_close(model.losses, losses)
 
 
@@ -85,18 +89,21 @@ def test_each_model_is_the_plain_loop(xp, kind):
 @pytest.mark.parametrize(
     ("tokens", "given", "on_gpu", "expected"),
     [
-        (8_000_000, {"skipgram": True}, False, (0.001, 0.041, 0.015, 512)),
-        (8_000_000, {"skipgram": True, "window": 11}, False, (0.001, 0.021, 0.015, 512)),
-        (8_000_000, {"hierarchical": True}, False, (0.001, 0.045, 0.015, 512)),
         (50_000, {}, False, (0.002, 0.1, 0.015, 128)),
         (8_000_000, {}, False, (0.001, 0.075, 0.015, 512)),
         (8_000_000, {"vector_size": 300, "epochs": 10}, False, (0.001, 0.068, 0.015, 256)),
         (8_000_000, {}, True, (0.001, 0.075, 0.015, 32768)),
         (2_000_000_000, {}, False, (0.001, 0.035, 0.0015, 512)),
+        (8_000_000, {"skipgram": True}, False, (0.001, 0.041, 0.015, 512)),
+        (8_000_000, {"skipgram": True, "window": 11}, False, (0.001, 0.021, 0.015, 512)),
+        (8_000_000, {"hierarchical": True}, False, (0.001, 0.045, 0.015, 512)),
     ],
 )
 def test_the_defaults_that_follow_the_corpus(tokens, given, on_gpu, expected):
-    found = Settings.complete(
-        {"min_count": 5, "epochs": 5, "seed": 1} | given, tokens, on_gpu=on_gpu
-    )
+    found = Settings.complete(given, tokens, np.array([tokens - 50, *[1] * 50]), on_gpu)
     assert (found.sample, found.alpha, found.weight_decay, found.batch_size) == expected
+
+
+def test_even_counts_get_more_decay():
+    found = [Settings.complete({"skipgram": s}, 10**6, np.full(1000, 1000), False) for s in (0, 1)]
+    assert [settings.weight_decay for settings in found] == [0.17, 0.091]

@@ -54,7 +54,7 @@ def test_format_1_still_opens():
 
 @pytest.mark.parametrize(("name", "carried"), [("checkpoint-1", False), ("carried-1", True)])
 def test_a_checkpoint_of_format_1_resumes(tmp_path, name, carried):
-    """Both were stopped after the first of three epochs."""
+    """Each was stopped after the first of three epochs. Its "end" is what its own release gave."""
     corpus = cbowkit.Corpus.load(FORMATS / "corpus-1.ids")
     options = {
         "vector_size": 2,
@@ -64,12 +64,9 @@ def test_a_checkpoint_of_format_1_resumes(tmp_path, name, carried):
     shutil.copy(FORMATS / f"{name}.cbow", tmp_path / "c")
     stopped = cbowkit.load_model(tmp_path / "c")
     assert (stopped.mix, len(stopped.losses), stopped.settings.skipgram) == (0.75, 1, False)
-    resumed, expected = (
-        train(corpus, checkpoint=tmp_path / "c", **options),
-        train(corpus, **options),
-    )
+    resumed = train(corpus, checkpoint=tmp_path / "c", **options)
     assert resumed.losses[0] == stopped.losses[0]
-    assert_close(resumed.vectors.matrix, expected.vectors.matrix)
+    assert_close(resumed.vectors.matrix, cbowkit.load_vectors(FORMATS / f"{name}-end.txt").matrix)
     assert archive.Archive(tmp_path / "c").version == archive.VERSIONS["model"]
 
 

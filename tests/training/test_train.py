@@ -106,7 +106,7 @@ def test_a_diverging_run_is_an_error(xp, engine):
         ("hierarchical", ["no"]),
         ("windw", [5]),
         ("sample", [-1, 1, math.nan]),
-        ("epochs", [0, None]),
+        ("epochs", [0, 1.0]),
         ("batch_size", [0, 2**21]),
         ("seed", [-1, None]),
         ("engine", ["fast"]),

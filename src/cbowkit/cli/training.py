@@ -98,6 +98,7 @@ def train(
         Path | None, Option(help="Merge the phrases that `cbowkit phrases -o` saved.")
     ] = None,
     start: Annotated[Path | None, Option(help="A model or vector file to carry on from.")] = None,
+    freeze: Annotated[bool, Option(help="Keep the vectors of all the start's words.")] = False,
     checkpoint: Annotated[
         Path | None, Option(help="Save the run here as it goes, and resume from it.")
     ] = None,

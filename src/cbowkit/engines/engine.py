@@ -11,7 +11,7 @@ from cbowkit.model import bags
 from cbowkit.model.weights import FirstWeights, Weights
 from cbowkit.sampling.plan import Chunk, Plan
 
-_PER_WORD = 96  # bytes, for the tables of sampling and for saving the keys
+_PER_WORD = 128  # bytes, for the tables of sampling and for saving the keys
 _PER_TOKEN = 24  # bytes, for a chunk and the stream made from it
 _COMPILER = 2**27  # bytes
 
@@ -23,6 +23,7 @@ class Job(NamedTuple):
     skipgram: bool
     paths: np.ndarray | None  # the Huffman tree, for hierarchical softmax
     decay: float
+    paces: np.ndarray  # (sections, V) float32: a factor on the rate of each row
 
     @property
     def depth(self) -> int:
@@ -35,7 +36,7 @@ class Job(NamedTuple):
 
     @property
     def hit_cap(self) -> float:
-        return bags.hit_cap(self.plan.shape.batch_size, self.skipgram)
+        return bags.hit_cap(self.plan.shape.batch_size, self.plan.shape.window, self.skipgram)
 
     def host_needs(self, first: FirstWeights, sections: float) -> list[Need]:
         """What a run takes on the host up to a saved model, apart from its batches."""

@@ -19,6 +19,7 @@ def train_batches(
     stream: Stream,
     noise: AliasTable,
     paths: Array,
+    paces: Weights,
     controls: Array,
     shape: Shape,
     skipgram: bool,
@@ -28,7 +29,7 @@ def train_batches(
     first, decay, hit_cap, rates = controls[0], controls[1], controls[2], controls[3:]
 
     def one_step(weights: Weights, rate: Array, *fields: Array) -> tuple[Weights, Array]:
-        examples = bags.fill(Batch(*fields), weights.output, skipgram, paths)
+        examples = bags.fill(Batch(*fields), weights.output, skipgram, paths).paced(*paces)
         return step(ops, weights, examples, Rule(rate, decay, hit_cap))
 
     batches = cut_batches(stream, noise, ops.xp.astype(first, ops.xp.int32), rates.shape[0], shape)
@@ -52,6 +53,7 @@ class PlainEngine(Engine):
         room = 0 if on_cpu else self._ops.capacity(anchor) - tables.size - batch.size
         self._sampler = Sampler(plan, self._put, keep_chunks=plan.ids.nbytes < room // 2)
         self._paths = None if job.paths is None else self._put(job.paths)
+        self._paces = Weights(self._put(job.paces[0]), self._put(job.paces[1:].reshape(-1)))
         self._weights = self._first_weights(first)
 
     def _put(self, values: np.ndarray) -> Array:
@@ -66,7 +68,7 @@ class PlainEngine(Engine):
         return self._put(controls)
 
     def _steps(self, stream: Stream, controls: Array) -> Array:
-        arrays = stream, self._sampler.noise, self._paths, controls
+        arrays = stream, self._sampler.noise, self._paths, self._paces, controls
         self._weights, totals = train_batches(
             self._weights, *arrays, self._job.plan.shape, self._job.skipgram, self._ops
         )

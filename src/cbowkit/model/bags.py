@@ -13,6 +13,7 @@ import math
 from typing import NamedTuple
 
 from cbowkit.backend import Array, backend_of, namespace_of
+from cbowkit.sampling.plan import SHARING
 from cbowkit.sampling.stream import Batch
 
 # Skip-gram's m predictions share their negatives. Twice as many at half the weight, rather than m
@@ -26,12 +27,19 @@ class Bag(NamedTuple):
     ids: Array  # (B, N)
     weights: Array  # (B, N); 0 for padding
     hits: Array  # (B, N): the weights, but that the first row has one for each word predicted
+    paces: Array = 1.0  # (B, N), or one number: a factor on each row's rate
 
 
 class Examples(NamedTuple):
     inputs: Bag
     outputs: Bag
     labels: Array  # (B, M): 1 or 0 for each output row
+
+    def paced(self, inputs: Array, outputs: Array) -> "Examples":
+        """The same, given a pace for each row of each table."""
+        pairs = (self.inputs, inputs), (self.outputs, outputs)
+        one, other = (bag._replace(paces=backend_of(p).take_rows(p, bag.ids)) for bag, p in pairs)
+        return Examples(one, other, self.labels)
 
     @property
     def predictions(self) -> Array:
@@ -45,9 +53,13 @@ class Examples(NamedTuple):
         return weights / xp.maximum(xp.sum(weights, axis=1, keepdims=True), 1.0)
 
 
-def hit_cap(batch_size: int, skipgram: bool) -> float:
-    """Skip-gram's lower rate leaves room for more hits, but far more diverge on sorted text."""
-    return max(8.0, math.sqrt(batch_size / 64)) * (2 if skipgram else 1)
+def hit_cap(batch_size: int, window: int, skipgram: bool) -> float:
+    """At least the hits of one negative, which would otherwise be damped while positives are not.
+
+    In skip-gram, where a target predicts `window` + 1 words on average, a negative has more.
+    """
+    each = (window + 1) / SKIPGRAM_DRAWS if skipgram else 1
+    return max(SHARING, math.sqrt(batch_size / 64)) * float(each)
 
 
 def width(window: int, negatives: int, skipgram: bool, depth: int) -> int:

@@ -130,7 +130,8 @@ def _step(
     weights: Weights, batch: Batch, rate: Array, decay: Array, skipgram: bool, paths: Array
 ) -> tuple[Weights, Array]:
     ops, (examples, alarm) = backend_of(weights.input), _examples(weights, batch, skipgram, paths)
-    cap = ops.xp.full_like(decay, bags.hit_cap(batch.target.shape[0], skipgram))
+    size, slots = batch.contexts.shape
+    cap = ops.xp.full_like(decay, bags.hit_cap(size, max(slots // 2, 1), skipgram))
     weights, totals = spec.step(ops, weights, examples, spec.Rule(rate, decay, cap))
     return weights, _mean(totals) + alarm
 

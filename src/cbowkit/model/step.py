@@ -18,6 +18,8 @@ takes the whole of dh and not its share. Three things are added to the book's up
   rate × decay × its hits.
 - Where |h|² exceeds `NORM_CAP`, the output rows take h × NORM_CAP / |h|² in place of h.
 
+A row's rate is also multiplied by its pace, which slows or freezes what is already well learnt.
+
 Mikolov et al., "Distributed Representations of Words and Phrases and their Compositionality",
 2013. The names are those of chapter 4 of Koki Saito's "Deep Learning from Scratch 2".
 """
@@ -66,7 +68,7 @@ def step(ops: Backend, weights: Weights, examples: Examples, rule: Rule) -> tupl
 def _update(ops: Backend, table: Array, bag: Bag, amounts: Array, by: Array, rule: Rule) -> Array:
     """Move each of the bag's rows against (B, N) `amounts` times (B, D) `by`."""
     hits = ops.count_hits(bag.ids, bag.hits, table.shape[0])
-    rates = _damped(hits, -rule.rate, rule.hit_cap)
+    rates = _damped(hits, -rule.rate, rule.hit_cap) * bag.paces
     shrink = ops.weighted_sum(table, bag.ids[:, :1], rule.decay * rates[:, :1] * bag.hits[:, :1])
     return ops.scatter_add(table, bag.ids, rates * amounts, by, shrink)
 

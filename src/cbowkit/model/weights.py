@@ -27,7 +27,7 @@ class Weights(NamedTuple):
 
 @jitted("mix")
 def word_vectors(weights: Weights, mix: float = MIX, paths: Array = None) -> Array:
-    """The (V, D) vectors to use: input + `mix` × output, which scores better than either table.
+    """The (V, D) mix of both tables: input + `mix` × output, which scores better than either table.
 
     With a tree and no negatives, words have no output rows, so pass the tree's `paths`. The eight
     nodes above a word then stand for its row, each signed by its turn and weighing less than the
@@ -37,16 +37,12 @@ def word_vectors(weights: Weights, mix: float = MIX, paths: Array = None) -> Arr
         vectors = mix * weights.output[: weights.input.shape[0], :]
         vectors += weights.input
         return vectors
-    ops, (size, width) = backend_of(weights.input), weights.input.shape
-    vectors = ops.xp.asarray(weights.input, copy=True)
-    height = max(ops.block_size(vectors, 2**17, 2**24) // width, 1)
-    for top in range(0, size, height):
-        rows = slice(top, min(top + height, size))
-        for level, share in enumerate(_NODE_SHARES[: paths.shape[1]]):
-            links = put_beside(vectors, paths[rows, level])
-            signs = ops.xp.astype(ops.xp.where(links < 0, 0, links % 2 * 2 - 1), vectors.dtype)
-            nodes = ops.take_rows(weights.output, ops.xp.maximum(links, 0) // 2)
-            vectors = xpx.at(vectors)[rows, :].add(mix * share * signs[:, None] * nodes)
+    ops, vectors = backend_of(weights.input), weights.input
+    for level, share in enumerate(_NODE_SHARES[: paths.shape[1]]):
+        links = put_beside(vectors, paths[:, level])
+        signs = ops.xp.astype(ops.xp.where(links < 0, 0, links % 2 * 2 - 1), vectors.dtype)
+        nodes = ops.take_rows(weights.output, ops.xp.maximum(links, 0) // 2)
+        vectors = vectors + mix * share * signs[:, None] * nodes
     return vectors
 
 
@@ -56,6 +52,7 @@ class Known(NamedTuple):
     table: Array = None
     top: int = 0
     height: int = 0
+    scale: float = 1  # by which they are multiplied
 
 
 def sections_of(weights: Weights) -> list[Known]:
@@ -71,6 +68,7 @@ class FirstWeights:
     vector_size: int
     seed: int
     sections: list[Known]
+    guesses: np.ndarray | None = None  # added to the random rows
 
     def need(self, sections: float) -> Need:
         """The memory for so many sections."""
@@ -118,12 +116,17 @@ class FirstWeights:
         known = self.sections[section]
         if top >= known.height:
             return np.empty((0, self.vector_size), np.float32)
-        return np.asarray(known.table[known.top + top : known.top + min(bottom, known.height)])
+        rows = np.asarray(known.table[known.top + top : known.top + min(bottom, known.height)])
+        return rows if known.scale == 1 else rows * np.float32(known.scale)
 
     def _fresh(self, anchor: Array, top: int, bottom: int, left: int, right: int) -> Array:
         spans = np.arange(top, bottom, dtype=np.int32), np.arange(left, right, dtype=np.int32)
         parts = (*spans, make_salt(self.seed, "weights"))
-        return _uniform(*(put_beside(anchor, part) for part in parts))
+        rows = _uniform(*(put_beside(anchor, part) for part in parts))
+        if self.guesses is None:
+            return rows
+        known = self.sections[0].height
+        return rows + put_beside(anchor, self.guesses[top - known : bottom - known, left:right])
 
 
 @jitted()

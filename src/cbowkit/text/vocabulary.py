@@ -23,16 +23,24 @@ class Vocabulary:
 
     @classmethod
     def select(
-        cls, corpus: Corpus, min_count: int, max_size: int | None, known: list[Key] | None = None
+        cls,
+        corpus: Corpus,
+        min_count: int,
+        max_size: int | None,
+        known: list[Key] | None = None,
+        before: np.ndarray | int = 0,
     ) -> Self:
-        """The `known` keys, then those seen `min_count` times, commonest first, up to a size."""
+        """The `known` keys, then those seen `min_count` times, commonest first, up to a size.
+
+        `before` tells how often each of the corpus's keys was seen in earlier runs.
+        """
         known = known or []
         rows = np.full(len(corpus.keys), -1, np.int32)
         if known:
             row_of = {key: row for row, key in enumerate(known)}
             rows[:] = [row_of.get(key, -1) for key in corpus.keys]
-        new = np.flatnonzero((rows < 0) & (corpus.counts >= min_count))
-        new = new[np.argsort(-corpus.counts[new], kind="stable")]
+        new = np.flatnonzero((rows < 0) & ((seen := corpus.counts + before) >= min_count))
+        new = new[np.argsort(-seen[new], kind="stable")]
         new = new if max_size is None else new[: max(max_size - len(known), 0)]
         size = len(known) + len(new)
         if size > MAX_WORDS:

@@ -16,6 +16,8 @@ from cbowkit.text.sources import inputs_of
 from cbowkit.training.model import Model, stored_model
 from cbowkit.training.settings import Settings
 
+_REMEDY = "repeat the same call, or choose another checkpoint path"
+
 
 class Checkpoints:
     """Saves every so many seconds, and before Ctrl-C or SIGTERM takes effect."""
@@ -32,15 +34,16 @@ class Checkpoints:
         """The run as it was last saved. It holds the file open, so drop it before saving."""
         return stored_model(self.path) if self.path is not None and self.path.exists() else None
 
-    def confirm(self, saved: Model, fingerprint: str, settings: Settings) -> None:
-        """Refuse to go on from a checkpoint of another run."""
-        remedy = "repeat the same call, or choose another checkpoint path"
-        if saved.report.fingerprint != fingerprint:
+    def confirm_input(self, saved: Model | None, fingerprint: str) -> None:
+        if saved and saved.report.fingerprint != fingerprint:
             raise ValueError(
-                f"{self.path} is not a checkpoint of this corpus, tokenizer and start; {remedy}"
+                f"{self.path} is not a checkpoint of this corpus, tokenizer, start and freeze; "
+                f"{_REMEDY}"
             )
-        if changes := saved.settings.differences(settings):
-            raise ValueError(f"{self.path} was made with {', '.join(changes)}; {remedy}")
+
+    def confirm_settings(self, saved: Model | None, settings: Settings) -> None:
+        if saved and (changes := saved.settings.differences(settings)):
+            raise ValueError(f"{self.path} was made with {', '.join(changes)}; {_REMEDY}")
 
     @contextmanager
     def holding_signals(self) -> Iterator[None]:

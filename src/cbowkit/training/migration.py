@@ -8,16 +8,29 @@ from cbowkit.files.archive import Archive
 from cbowkit.vectors.subwords import WEIGHT
 
 _MIXES = (0.75, 1.5)  # the only ones that wrote format 1
+# The rules under which every run of format 1 was trained.
+_SETTINGS_OF_1 = {
+    "skipgram": False,
+    "hierarchical": False,
+    "ns_exponent": 0.75,
+    "pace_exponent": 0.0,
+    "memory": 0.0,
+    "polish": False,
+    "subwords": False,
+    "subword_weight": WEIGHT,
+}
 
 
 def current_info(archive: Archive) -> dict[str, Any]:
     """A model's `info` in the present format. The arrays of format 1 need no change."""
     info = archive.info
     if archive.version == 1:
-        cbow = {"skipgram": False, "hierarchical": False, "ns_exponent": 0.75}
-        settings = cbow | {"subwords": False, "subword_weight": WEIGHT} | info["settings"]
-        report = info["report"] | {"uncounted": 0}
-        info = info | {"settings": settings, "report": report, "mix": _mix_of(archive)}
+        info = info | {
+            "settings": _SETTINGS_OF_1 | info["settings"],
+            "report": info["report"] | {"uncounted": 0, "chosen": []},
+            "mix": _mix_of(archive),
+            "scale": 1.0,
+        }
     return info
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from cbowkit.backend import (
     to_numpy,
     viewed,
 )
-from cbowkit.checks import whole_number
+from cbowkit.checks import thread_count, whole_number
 from cbowkit.engines.choice import Hardware
 from cbowkit.engines.engine import Job
 from cbowkit.files import PathLike
@@ -29,13 +29,15 @@ from cbowkit.files.archive import Archive, write_archive
 from cbowkit.files.keys import pack_keys
 from cbowkit.files.writing import check_output
 from cbowkit.model.chances import sampled_chances, tree_chances
-from cbowkit.model.weights import FirstWeights, Weights, sections_of, word_vectors
+from cbowkit.model.polishing import mixed, polish
+from cbowkit.model.weights import FirstWeights, Weights, sections_of
 from cbowkit.sampling.plan import Plan, check_batch
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.phrases import Phrases
 from cbowkit.text.rereading import as_corpus
 from cbowkit.text.spelling import Key, Spelling
 from cbowkit.text.vocabulary import Vocabulary
+from cbowkit.text.waiting import NOBODY
 from cbowkit.training.loop import Loop, Position
 from cbowkit.training.migration import current_info
 from cbowkit.training.settings import Settings
@@ -54,6 +56,19 @@ class Report:
     tokenizer: str | None  # None for a function
     fingerprint: str  # of the corpus and starting weights; set when there is a checkpoint
     uncounted: int  # the first so many words came from starting vectors, with no earlier counts
+    chosen: list[str]  # the settings that the user gave, in this run or an earlier one
+
+
+class Frozen(NamedTuple):
+    """The rows whose vectors stay those of the start, whatever is made of the tables."""
+
+    rows: np.ndarray  # in order
+    vectors: Array  # the start's, on the host or in a file
+
+    def put_back(self, matrix: np.ndarray) -> None:
+        for top in range(0, len(self.vectors), 1024):
+            rows = self.rows[slice(*np.searchsorted(self.rows, (top, top + 1024)))]
+            matrix[rows] = self.vectors[top : top + 1024][rows - top]
 
 
 @dataclass(eq=False, repr=False)
@@ -62,7 +77,7 @@ class Model:
 
     `keys[i]`, `counts[i]` and row i of `weights.input` and `weights.output` belong together.
     The tables are not to be changed, and on NumPy they are read-only. `vectors` is the input table
-    plus `mix` times the output table, and then moved by the subword fit if there is one.
+    plus `mix` times the output table, over `scale`, and then polished and fitted as `settings` say.
 
     With hierarchical softmax, `paths` is the Huffman tree, and the last V rows of the output table
     are for its nodes. If there are no negatives, those are all its rows; see `word_vectors`.
@@ -78,10 +93,13 @@ class Model:
     report: Report
     position: Position
     mix: float
+    scale: float
     paths: np.ndarray | None
     phrases: Phrases | None
+    waiting: np.ndarray  # the counts of dropped words; see `text.waiting`
     inputs: list[Path] = dataclasses.field(default_factory=list)  # which saving will not replace
     workers: int | None = None  # for the subword fit
+    frozen: Frozen | None = None
 
     def __post_init__(self) -> None:
         self.weights = Weights(*map(backend_of(self.weights.input).protected, self.weights))
@@ -100,19 +118,29 @@ class Model:
 
     @functools.cached_property
     def vectors(self) -> Vectors:
-        vectors, settings = self._mixed(), self.settings
-        if not isinstance(settings.subwords, tuple):
-            return vectors
-        weight = settings.subword_weight
-        return vectors.with_subwords(settings.subwords, weight=weight, workers=self.workers)
+        return self._vectors(self.settings.subwords)
 
-    def _mixed(self) -> Vectors:
-        """The vectors before any subword fit."""
-        paths = None if self.settings.negative else self.paths
-        with current_device(self.weights.input):
-            matrix = word_vectors(self.weights, self.mix, paths)
+    def _vectors(self, lengths: tuple[int, int] | bool) -> Vectors:
+        """Mix, polish, fit subwords of `lengths` if there are any, and put back what is frozen."""
+        settings, subwords = self.settings, None
+        paths = None if settings.negative else self.paths
+        matrix = mixed(Weights(*map(to_numpy, self.weights)), self.mix, paths)
+        matrix /= self.scale
+        if settings.polish:
+            polish(matrix, self.counts)
         counts = np.where(np.arange(len(self.keys)) < self.report.uncounted, 0, self.counts)
-        return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, counts)
+        if isinstance(lengths, tuple):
+            from cbowkit.vectors.fitting import Fit  # which imports SciPy
+
+            workers = thread_count(self.workers)
+            subwords = Fit(self.keys, lengths).apply(
+                matrix, counts, settings.subword_weight, workers
+            )
+        if self.frozen:
+            self.frozen.put_back(matrix)
+        with current_device(self.weights.input):
+            matrix = put_beside(self.weights.input, matrix)
+        return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, counts, subwords)
 
     def save(self, path: PathLike) -> None:
         """Write one file that `load_model` and `load_vectors` open on any backend."""
@@ -120,7 +148,7 @@ class Model:
 
     def save_unfitted(self, path: PathLike) -> None:
         """Save a run that goes on, without the time of a subword fit."""
-        self._write(path, self._mixed())
+        self._write(path, self._vectors(False))
 
     def _write(self, path: PathLike, vectors: Vectors) -> None:
         check_output(path, self.inputs, streams=True)
@@ -128,9 +156,10 @@ class Model:
         info = {name: dataclasses.asdict(record) for name, record in records.items()}  # type: ignore[call-overload]
         arrays = {name: to_numpy(table) for name, table in self.weights._asdict().items()}
         arrays |= arrays_of(vectors) | {"counts": self.counts, "keys": pack_keys(self.keys)}
+        arrays |= {"waiting": self.waiting} if self.waiting.size else {}
         arrays |= {} if self.paths is None else {"paths": self.paths}
         arrays |= {} if self.phrases is None else {"phrases": self.phrases.packed()}
-        more = {"spelling": self.spelling._asdict(), "mix": self.mix}
+        more = {"spelling": self.spelling._asdict(), "mix": self.mix, "scale": self.scale}
         write_archive(path, "model", info | more, arrays)
 
     def read(self, source: Any, **options: Any) -> Corpus:
@@ -153,7 +182,8 @@ class Model:
         vocabulary = Vocabulary.select(corpus, 1, size, self.keys)
         vocabulary = dataclasses.replace(vocabulary, counts=self.counts)
         settings = dataclasses.replace(self.settings, alpha=0, epochs=1)
-        job = job_for(corpus, vocabulary, settings, self.paths)
+        still = np.zeros((settings.sections, size), np.float32)
+        job = job_for(corpus, vocabulary, settings, self.paths, still)
         sections = sections_of(Weights(*map(to_numpy, self.weights)))
         with current_device(hardware.anchor):
             engine = hardware.engine(job, FirstWeights(size, settings.vector_size, 0, sections))
@@ -195,11 +225,15 @@ class Model:
 
 
 def job_for(
-    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, paths: np.ndarray | None
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    settings: Settings,
+    paths: np.ndarray | None,
+    paces: np.ndarray,
 ) -> Job:
     sampling = settings.shape, settings.sample, settings.seed, settings.ns_exponent
     plan = Plan(corpus.stored, vocabulary, *sampling)
-    job = Job(plan, settings.skipgram, paths, settings.weight_decay)
+    job = Job(plan, settings.skipgram, paths, settings.weight_decay, paces)
     check_batch(settings.batch_size, job.width - 1)  # the target is in both bags
     return job
 
@@ -238,6 +272,8 @@ def _model(archive: Archive, table: Callable[[str], Array]) -> Model:
         Report(**info["report"]),
         Position(**info["position"]),
         info["mix"],
+        info["scale"],
         archive["paths"] if info["settings"]["hierarchical"] else None,
         Phrases.unpack(archive["phrases"]) if archive.has("phrases") else None,
+        archive["waiting"] if archive.has("waiting") else NOBODY,
     )

@@ -1,7 +1,8 @@
 """All that is decided before the first step: the corpus, the words, the settings and the tree."""
 
-import os
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,77 +14,99 @@ from cbowkit.files.writing import check_output
 from cbowkit.model import huffman
 from cbowkit.model.weights import MIX, FirstWeights, Known, Weights, sections_of
 from cbowkit.text.corpus import Corpus
-from cbowkit.text.phrase_finding import find_phrases
-from cbowkit.text.phrases import Phrases, load_phrases
-from cbowkit.text.rereading import as_corpus
+from cbowkit.text.phrases import Phrases
+from cbowkit.text.spelling import Key
 from cbowkit.text.vocabulary import Vocabulary
+from cbowkit.text.waiting import NOBODY, counts_in, hashes_of, renewed
 from cbowkit.training.checkpoints import Checkpoints
 from cbowkit.training.loop import Position
-from cbowkit.training.model import Model, Report, job_for
-from cbowkit.training.settings import Settings, check_negatives
+from cbowkit.training.model import Frozen, Model, Report, job_for
+from cbowkit.training.pacing import frozen_rows, paces_for, sampling_counts
+from cbowkit.training.reading import read
+from cbowkit.training.settings import Settings, check_negatives, with_fixed_defaults
 from cbowkit.training.start import Start
 
 
+class Request(NamedTuple):
+    """What `train` was asked for."""
+
+    source: Any
+    reading: dict[str, Any]  # options of `Corpus`
+    phrases: Phrases | PathLike | bool | None
+    settings: dict[str, Any]  # those that were given
+    start: Any
+    freeze: bool | Iterable[Key]
+
+
 def prepare(
-    source: Any,
-    reading: dict[str, Any],
-    wanted: Phrases | PathLike | bool | None,
-    given: dict[str, Any],
-    earlier: Any,
-    hardware: Hardware,
-    checkpoints: Checkpoints,
+    request: Request, hardware: Hardware, checkpoints: Checkpoints
 ) -> tuple[Model, Job, FirstWeights]:
-    """Returns a model with empty tables, and what an engine needs to fill them.
-
-    `wanted` and `earlier` are what `train` was given as `phrases` and as `start`.
-    """
-    saved, start = checkpoints.open(), None if earlier is None else Start.open(earlier)
-    given = start.inherit(given) if start else given
+    """Returns a model with empty tables, and what an engine needs to fill them."""
+    saved, start = checkpoints.open(), None if request.start is None else Start.open(request.start)
+    given = start.inherit(request.settings) if start else request.settings
+    if saved:  # which finishes under the rules that it began with
+        given = saved.settings.resumed(given, request.settings, carried=start is not None)
+    given = with_fixed_defaults(given)
     check_negatives(given)
-    corpus, phrases = _read(source, reading | {"workers": hardware.workers}, wanted, start)
-    known = start.keys_for(corpus) if start else None
-    vocabulary = Vocabulary.select(corpus, given["min_count"], given.get("max_vocab_size"), known)
+    frozen = frozen_rows(request.freeze, start)
+    options = request.reading | {"workers": hardware.workers}
+    corpus, phrases = read(request.source, options, request.phrases, start)
 
-    if saved:  # whose default may have been chosen for another kind of device
-        given.setdefault("batch_size", saved.settings.batch_size)
-    tokens, norm = int(vocabulary.counts.sum()), start.norm if start else 0
-    settings = Settings.complete(given, tokens, on_gpu=hardware.is_gpu, norm=norm)
     fingerprint = ""
     if checkpoints.path is not None:
         check_output(checkpoints.path, corpus.inputs)
-        fingerprint = corpus.fingerprint + (start.fingerprint if start else "")
-    if saved:
-        checkpoints.confirm(saved, fingerprint, settings)
+        fingerprint = corpus.fingerprint + (start.fingerprint if start else "") + frozen.fingerprint
+        checkpoints.confirm_input(saved, fingerprint)
+    vocabulary, counts, waiting = _words(corpus, given, start, saved)
+    settings = Settings.complete(given, int(vocabulary.counts.sum()), counts, hardware.is_gpu)
+    start = start and start.suited_to(settings)
+    earlier = saved or (start.model if start and start.weights else None)
+    mix = earlier.mix if earlier else 0 if start else MIX
+    if not mix and not saved:  # the space is that of starting vectors, and nothing may change it
+        settings = replace(settings, **{"polish": False, "weight_decay": 0.0} | request.settings)
+    checkpoints.confirm_settings(saved, settings)
 
-    counts = vocabulary.counts.copy()
-    if start and start.model:
-        counts[: len(start.keys)] += start.model.counts
-    paths = (
-        _paths(counts, saved or (start.model if start else None)) if settings.hierarchical else None
+    sections, scale = [Known()] * settings.sections, 1.0
+    if saved:
+        sections, scale = sections_of(saved.weights), saved.scale
+    elif start:
+        sections, scale = start.sections(settings.sections)
+    inherited = start.model.report.chosen if start and start.model else []
+    report = Report(
+        tokens=len(corpus),
+        dropped_tokens=vocabulary.dropped_tokens,
+        dropped_words=vocabulary.dropped_words,
+        tokenizer=corpus.tokenizer,
+        fingerprint=fingerprint,
+        uncounted=start.uncounted if start else 0,
+        chosen=sorted({*request.settings, *inherited}),
     )
-    dropped = vocabulary.dropped_tokens, vocabulary.dropped_words
     blank = Model(
         keys=vocabulary.keys,
         counts=counts,
         weights=Weights(np.empty(0), np.empty(0)),
         settings=settings,
         spelling=corpus.spelling,
-        report=Report(
-            len(corpus), *dropped, corpus.tokenizer, fingerprint, start.uncounted if start else 0
-        ),
+        report=report,
         position=saved.position if saved else Position(),
-        mix=saved.mix if saved else MIX,
-        paths=paths,
+        mix=mix,
+        scale=scale,
+        paths=_paths(counts, earlier) if settings.hierarchical else None,
         phrases=phrases,
+        waiting=waiting,
         inputs=corpus.inputs,
         workers=hardware.workers,
+        frozen=Frozen(frozen.rows, start.vectors) if start and frozen.rows.size else None,
     )
-    sections = [Known()] * (1 + bool(settings.negative) + settings.hierarchical)
-    sections = (
-        sections_of(saved.weights) if saved else start.sections(settings) if start else sections
-    )
+    paces = paces_for(blank, vocabulary.counts, start, frozen.rows)
+    if settings.memory:
+        vocabulary = replace(vocabulary, counts=sampling_counts(vocabulary.counts, counts))
+    job = job_for(corpus, vocabulary, settings, blank.paths, paces)
     first = FirstWeights(len(counts), settings.vector_size, settings.seed, sections)
-    job = job_for(corpus, vocabulary, settings, paths)
+    if start and not saved and not mix:
+        from cbowkit.training.guessing import guesses  # which imports SciPy
+
+        first = replace(first, guesses=guesses(job.plan, sections[0]))
     if isinstance(settings.subwords, tuple):
         from cbowkit.vectors.fitting import Fit  # which imports SciPy
 
@@ -93,27 +116,25 @@ def prepare(
     return blank, job, first
 
 
-def _read(
-    source: Any, options: dict[str, Any], wanted: Any, start: Start | None
-) -> tuple[Corpus, Phrases | None]:
-    """The corpus, and the phrases that are merged in it: the start's, and then those `wanted`."""
-    if isinstance(wanted, str | os.PathLike):
-        wanted = load_phrases(wanted)
-    if not isinstance(wanted, Phrases | bool | None):
-        raise TypeError(
-            f"phrases must be True, the result of find_phrases, or its file; got {wanted!r:.60}"
-        )
-    like = start or (wanted if isinstance(wanted, Phrases) else None)
-    corpus = as_corpus(source, options, (like.spelling, like.tokenizer) if like else None)
-    phrases = start.model.phrases if start and start.model and wanted is not False else None
-    if phrases:
-        corpus = phrases.merged(corpus, workers=options["workers"])
-    elif wanted is True:  # a start's own are enough, or each update would add a pass
-        wanted = find_phrases(corpus, workers=options["workers"])
-    if isinstance(wanted, Phrases) and wanted != phrases:
-        corpus = wanted.merged(corpus, workers=options["workers"])
-        phrases = phrases.followed_by(wanted) if phrases else wanted
-    return corpus, phrases
+def _words(
+    corpus: Corpus, given: dict[str, Any], start: Start | None, saved: Model | None
+) -> tuple[Vocabulary, np.ndarray, np.ndarray]:
+    """The vocabulary, its counts over all runs, and the counts of the words that still wait."""
+    known, corpus = start.matched(corpus) if start else ([], corpus)
+    if saved:
+        return Vocabulary.select(corpus, 1, 0, saved.keys), saved.counts, saved.waiting
+    waiting, hashes = (
+        start.model.waiting if start and start.model else NOBODY,
+        hashes_of(corpus.keys),
+    )
+    before = counts_in(waiting, hashes)
+    limits = given["min_count"], given.get("max_vocab_size")
+    vocabulary = Vocabulary.select(corpus, *limits, known, before)
+    rows, counts = vocabulary.rows[1:], vocabulary.counts.copy()
+    counts[rows[rows >= 0]] += before[rows >= 0]
+    counts[: len(known)] += start.counts if start else 0
+    dropped = np.c_[hashes, corpus.counts + before][rows < 0]
+    return vocabulary, counts, renewed(waiting, hashes, dropped, len(counts))
 
 
 def _paths(counts: np.ndarray, earlier: Model | None) -> np.ndarray:

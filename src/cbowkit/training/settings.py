@@ -12,12 +12,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from cbowkit.checks import flag, number_between, real_number, whole_number
 from cbowkit.model import bags
+from cbowkit.model.polishing import evenness
 from cbowkit.sampling.plan import MAX_BATCH, MAX_NEGATIVE, MAX_WINDOW, Shape, default_sample
 from cbowkit.vectors.subwords import WEIGHT, ngram_lengths
 
@@ -30,13 +31,17 @@ class Setting(NamedTuple):
     check: Callable[[str, Any], Any]
     # A value, or a function of the settings above it and of the facts that `complete` is given.
     default: Any
-    inherited: bool = False  # from the model that a run carries on from
+    # From the model that a run carries on from: "always", or only if it was "chosen" by the user.
+    inherited: Literal["always", "chosen", "never"] = "always"
+    tuned: bool = (
+        False  # the default may differ by release or device, so a checkpoint keeps its own
+    )
     shown: str = "suits the corpus"  # in place of a default that is a function
 
     @property
     def argument(self) -> Any:
         """The default of the argument: None, where the value waits on the corpus or the start."""
-        return None if self.inherited or callable(self.default) else self.default
+        return self.default if self.inherited == "never" and not callable(self.default) else None
 
 
 def _setting(*arguments: Any, **options: Any) -> Any:
@@ -44,17 +49,19 @@ def _setting(*arguments: Any, **options: Any) -> Any:
 
 
 def _alpha(run: SimpleNamespace) -> float:
-    # Short runs gain from a higher rate. Long rows amplify each update, so they need less.
+    # Short runs gain from a higher rate.
     alpha = min(max(0.075 * (4e7 / (run.tokens * run.epochs)) ** 0.15, 0.035), 0.1)
     if run.hierarchical:  # which scores many more rows for each word
         alpha *= 0.6
     if run.skipgram:  # whose target takes the updates of its whole window at once
         alpha *= 0.55 * min(6 / (run.window + 1), 1)
-    return float(f"{alpha * (6 / max(run.norm, 6)) ** 2:.2g}")
+    return float(f"{alpha:.2g}")
 
 
 def _weight_decay(run: SimpleNamespace) -> float:
-    return float(f"{0.015 * min(math.sqrt(2e7 / run.tokens), 1):.2g}")
+    # Where counts are even, every row has enough updates to memorise its pairs.
+    even = (0.085 if run.skipgram else 0.17) * max(run.evenness - 0.1, 0)
+    return float(f"{0.015 * min(math.sqrt(2e7 / run.total), 1) + even:.2g}")
 
 
 def _batch_size(run: SimpleNamespace) -> int:
@@ -77,39 +84,33 @@ class Settings:
         "Predict the window from each word, not each word from its window.",
         flag,
         False,
-        inherited=True,
     )
     hierarchical: bool = _setting(
         "Predict by hierarchical softmax, with no negatives unless they are asked for.",
         flag,
         False,
-        inherited=True,
     )
-    vector_size: int = _setting(
-        "Dimensions.", partial(whole_number, most=MAX_DIMENSIONS), 100, inherited=True
-    )
-    window: int = _setting(
-        "Context words on each side.", partial(whole_number, most=MAX_WINDOW), 5, inherited=True
-    )
+    vector_size: int = _setting("Dimensions.", partial(whole_number, most=MAX_DIMENSIONS), 100)
+    window: int = _setting("Context words on each side.", partial(whole_number, most=MAX_WINDOW), 5)
     min_count: int = _setting("Drop words seen fewer times.", partial(whole_number, least=0), 5)
     max_vocab_size: int | None = _setting("Keep at most this many words.", whole_number, None)
     negative: int = _setting(
         "Negatives for each word predicted.",
         partial(whole_number, least=0, most=MAX_NEGATIVE),
         lambda run: 0 if run.hierarchical else 5,
-        inherited=True,
         shown="5, or 0 if hierarchical",
     )
     ns_exponent: float = _setting(
         "Negatives are drawn by their counts to this power, from -1 to 1.",
         partial(number_between, least=-1, most=1),
         0.75,
-        inherited=True,
     )
     sample: float = _setting(
         "How much to thin out common words; 0 keeps them all.",
         partial(real_number, zero=True, below=1),
-        lambda run: default_sample(run.tokens),
+        lambda run: default_sample(run.total),
+        "chosen",
+        tuned=True,
     )
     epochs: int = _setting("Passes over the corpus.", whole_number, 5)
     seed: int = _setting(
@@ -117,36 +118,63 @@ class Settings:
         "A GPU has another default batch size and order of additions, so its vectors differ.",
         partial(whole_number, least=0),
         1,
+        "never",
     )
-    alpha: float = _setting("The first learning rate.", partial(real_number, below=10), _alpha)
+    alpha: float = _setting(
+        "The first learning rate.", partial(real_number, below=10), _alpha, "chosen", tuned=True
+    )
     weight_decay: float = _setting(
         "How fast a word's rows shrink as it is seen; 0 for not at all.",
         partial(real_number, zero=True, below=1),
         _weight_decay,
+        "chosen",
+        tuned=True,
     )
     batch_size: int = _setting(
-        "Targets in a step.", partial(whole_number, most=MAX_BATCH), _batch_size
+        "Targets in a step.",
+        partial(whole_number, most=MAX_BATCH),
+        _batch_size,
+        "never",
+        tuned=True,
+    )
+    pace_exponent: float = _setting(
+        "A word's rate goes with one over its count to this power; 0 gives all words one rate.",
+        partial(number_between, least=0, most=1),
+        0.3,
+        tuned=True,
+    )
+    memory: float = _setting(
+        "In carrying on, the weight of the earlier text; 0 lets old words move as new ones do.",
+        partial(real_number, zero=True),
+        1.0,
+        "chosen",
+        tuned=True,
+    )
+    polish: bool = _setting(
+        "Correct the vectors for cosines; otherwise they are just the mix of the two tables.",
+        flag,
+        True,
+        tuned=True,
     )
     subwords: tuple[int, int] | bool = _setting(
         "Fit character n-grams, which help rare words and give unseen words a vector.",
         ngram_lengths,
         False,
-        inherited=True,
     )
     subword_weight: float = _setting(
         "The count at which a word's spelling weighs as much as its contexts.",
         partial(real_number, zero=True),
         WEIGHT,
-        inherited=True,
     )
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "subwords", ngram_lengths("subwords", self.subwords))  # not a list
 
     @classmethod
-    def complete(cls, given: dict[str, Any], tokens: int, *, on_gpu: bool, norm: float = 0) -> Self:
-        """Fill in what was not `given`, to suit `tokens` and first rows of length `norm`."""
-        run = SimpleNamespace(tokens=tokens, on_gpu=on_gpu, norm=norm, **given)
+    def complete(cls, given: dict[str, Any], tokens: int, counts: np.ndarray, on_gpu: bool) -> Self:
+        """Fill in what was not `given`, for a run on `tokens` and words with `counts` in all."""
+        facts = {"tokens": tokens, "total": int(counts.sum()), "evenness": evenness(counts)}
+        run = SimpleNamespace(on_gpu=on_gpu, **facts, **given)
         for name, setting in SETTINGS.items():
             if name not in given:
                 default = setting.default
@@ -157,6 +185,10 @@ class Settings:
     def shape(self) -> Shape:
         return Shape(self.batch_size, self.window, _draws(self))
 
+    @property
+    def sections(self) -> int:
+        return 1 + bool(self.negative) + self.hierarchical
+
     def rates(self, progress: np.ndarray) -> np.ndarray:
         """The learning rate at each `progress` from 0 to 1."""
         return np.asarray(self.alpha * np.sqrt(1 - progress), np.float32)
@@ -165,19 +197,31 @@ class Settings:
         values = ((name, getattr(self, name), getattr(other, name)) for name in SETTINGS)
         return [f"{name}={mine} (now {theirs})" for name, mine, theirs in values if mine != theirs]
 
-    def passed_on(self, given: dict[str, Any]) -> dict[str, Any]:
+    def passed_on(self, given: dict[str, Any], chosen: list[str]) -> dict[str, Any]:
         """`given` settings, with those that a run inherits from these where they are missing."""
-        names = [name for name, setting in SETTINGS.items() if setting.inherited]
+        names = [
+            name
+            for name, setting in SETTINGS.items()
+            if setting.inherited == "always" or (setting.inherited == "chosen" and name in chosen)
+        ]
         if given.get("hierarchical", self.hierarchical) != self.hierarchical:
             names.remove("negative")  # whose default follows the new choice
         return {name: getattr(self, name) for name in names} | given
+
+    def resumed(self, given: dict[str, Any], own: dict[str, Any], carried: bool) -> dict[str, Any]:
+        """`given` settings for resuming a run that had these. The user's `own` are never replaced.
+
+        What a `carried` run inherits may differ by release, as tuned defaults do.
+        """
+        names = [n for n, s in SETTINGS.items() if s.tuned or (carried and s.inherited != "never")]
+        return given | {name: getattr(self, name) for name in names} | own
 
 
 SETTINGS: dict[str, Setting] = {f.name: f.metadata["setting"] for f in dataclasses.fields(Settings)}
 
 
 def checked(arguments: dict[str, Any]) -> dict[str, Any]:
-    """The settings that `arguments` decide, with fixed defaults, each checked and made plain."""
+    """The settings that `arguments` decide, each checked and made plain."""
     for name in arguments.keys() - SETTINGS.keys():
         hint = "".join(
             f"; did you mean {c!r}?" for c in difflib.get_close_matches(name, SETTINGS, 1)
@@ -189,6 +233,10 @@ def checked(arguments: dict[str, Any]) -> dict[str, Any]:
         if (value := arguments.get(name, setting.argument)) is not None
         or setting.argument is not None
     }
+
+
+def with_fixed_defaults(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: s.default for name, s in SETTINGS.items() if not callable(s.default)} | given
 
 
 def check_negatives(given: dict[str, Any]) -> None:

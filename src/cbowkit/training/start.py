@@ -1,15 +1,16 @@
 """A model or vectors that a run carries on from."""
 
+import copy
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import xxhash
 
 from cbowkit.backend import Array, to_numpy
-from cbowkit.files.archive import checksum, is_archive
+from cbowkit.files.archive import Archive, checksum, is_archive
 from cbowkit.files.keys import pack_keys
 from cbowkit.model.weights import Known, Weights
 from cbowkit.text.corpus import Corpus
@@ -17,115 +18,140 @@ from cbowkit.text.spelling import Key, Spelling
 from cbowkit.training.model import Model, stored_model
 from cbowkit.training.settings import Settings
 from cbowkit.vectors.loading import load_vectors
+from cbowkit.vectors.subwords import MAX_LENGTH as MAX_NGRAM
 from cbowkit.vectors.subwords import Subwords
 from cbowkit.vectors.vectors import Vectors
 
 MAX_LENGTH = 100  # of a starting row; the CPU kernel's fixed point holds up to 128
+LENGTH = 8  # to which starting vectors are scaled, within a factor of √2
 _INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
 @dataclass(frozen=True)
 class Start:
+    """Tables are on the host or in a file."""
+
     keys: list[Key]
-    weights: Weights  # on the host or in a file; vectors have an output table of no rows
     spelling: Spelling
+    source: Any  # the model, vectors or model file
     model: Model | None
+    counts: np.ndarray  # 0 where unknown
     subwords: Subwords | None = None  # of vectors
+    weights: Weights | None = None  # of a model whose tables suit this run
 
     @classmethod
     def open(cls, start: Any) -> Self:
         if isinstance(start, Model):
-            opened = cls(start.keys, Weights(*map(to_numpy, start.weights)), start.spelling, start)
-        elif not isinstance(start, Vectors) and is_archive(start):
+            weights = Weights(*map(to_numpy, start.weights))
+            return cls(start.keys, start.spelling, start, start, start.counts, None, weights)
+        if not isinstance(start, Vectors) and is_archive(start):
             model = stored_model(start)
-            opened = cls(model.keys, model.weights, model.spelling, model)
-        else:
-            vectors = start if isinstance(start, Vectors) else load_vectors(start)
-            matrix = to_numpy(vectors.matrix)
-            weights = Weights(matrix, matrix[:0])
-            opened = cls(vectors.keys, weights, vectors.spelling, None, vectors.subwords)
-        for table in opened.weights:
-            usable = _squared_lengths(table) <= MAX_LENGTH**2
-            if not usable.all():
-                raise ValueError(
-                    f"the starting vector of {opened.keys[usable.argmin()]!r} holds NaN or is "
-                    f"longer than {MAX_LENGTH}; remove it, or scale the matrix down"
-                )
-        return opened
+            return cls(model.keys, model.spelling, start, model, model.counts, None, model.weights)
+        vectors = start if isinstance(start, Vectors) else load_vectors(start)
+        unknown = np.zeros(len(vectors), np.int64)
+        return cls(vectors.keys, vectors.spelling, vectors, None, unknown, vectors.subwords)
 
-    def inherit(self, given: dict[str, Any]) -> dict[str, Any]:
-        """`given` settings, with the start's where they are missing."""
-        size = self.weights.input.shape[1]
-        if given.get("vector_size", size) != size:
-            raise ValueError(
-                f"vector_size is {given['vector_size']}, but start has {size} dimensions"
-            )
-        if self.model is not None:
-            given = self.model.settings.passed_on(given)
-        elif self.subwords is not None:
-            given = {"subwords": self.subwords.lengths} | given
-        return given | {"vector_size": size}
+    @property
+    def vectors(self) -> Array:
+        source = self.source.vectors if isinstance(self.source, Model) else self.source
+        if isinstance(source, Vectors):
+            return to_numpy(source.matrix)
+        return Archive(source, "model").stored("vectors")
 
     @property
     def tokenizer(self) -> str | None:
         return self.model.report.tokenizer if self.model else self.spelling.options["tokenizer"]
 
-    def keys_for(self, corpus: Corpus) -> list[Key]:
-        """The keys as the corpus writes them. A vector file holds integers as text."""
-        if not corpus.keys or {type(corpus.keys[0]), type(self.keys[0])} == {int}:
-            return self.keys
-        names = list(map(str, self.keys))
-        if isinstance(corpus.keys[0], int) and all(map(_INTEGER.fullmatch, names)):
-            return list(map(int, names))
-        if isinstance(corpus.keys[0], int):
-            key = next(name for name in names if not _INTEGER.fullmatch(name))
-            raise TypeError(f"start has keys like {key!r}, and the corpus has integers")
-        keys: list[Key] = []
-        taken = set(names)
-        for name in names:
-            spelt = corpus.spelling.apply(name)
-            keys.append(name if spelt in taken else spelt)
-            taken.add(spelt)
-        return keys
-
-    def sections(self, settings: Settings) -> list[Known]:
-        """The rows to begin with. Output rows of a kind that the start lacks begin at zero."""
-        inputs, outputs = self.weights
-        size, had = len(inputs), self.model and self.model.settings
-        words = Known(outputs, 0, size) if had and had.negative else Known()
-        nodes = Known(outputs, len(outputs) - size, size) if had and had.hierarchical else Known()
-        return [
-            Known(inputs, 0, size),
-            *[words] * bool(settings.negative),
-            *[nodes] * settings.hierarchical,
-        ]
-
     @property
     def uncounted(self) -> int:
         return self.model.report.uncounted if self.model else len(self.keys)
 
-    @property
-    def norm(self) -> float:
-        """The root mean square length of the input rows."""
-        return float(np.sqrt(_squared_lengths(self.weights.input).mean()))
+    def inherit(self, given: dict[str, Any]) -> dict[str, Any]:
+        """`given` settings, with the start's where they are missing."""
+        size = (self.weights.input if self.weights else self.source.matrix).shape[1]
+        if given.get("vector_size", size) != size:
+            raise ValueError(
+                f"vector_size is {given['vector_size']}, but start has {size} dimensions"
+            )
+        if self.model is not None:
+            given = self.model.settings.passed_on(given, self.model.report.chosen)
+        elif self.subwords is not None:
+            given = {"subwords": tuple(min(n, MAX_NGRAM) for n in self.subwords.lengths)} | given
+        return given | {"vector_size": size}
+
+    def suited_to(self, settings: Settings) -> Self:
+        """A model that predicts by another softmax has no use for its output table, and without it
+        only its vectors are in the space that its users know."""
+        had = self.model and self.model.settings
+        same = had and (had.hierarchical, not had.negative) == (
+            settings.hierarchical,
+            not settings.negative,
+        )
+        return self if same else replace(self, weights=None)
+
+    def matched(self, corpus: Corpus) -> tuple[list[Key], Corpus]:
+        """The start's keys and the corpus, both with integers if either has them.
+
+        Vector files and tables hold integers as text.
+        """
+        if not corpus.keys or type(corpus.keys[0]) is type(self.keys[0]):
+            return self.keys, corpus
+        if isinstance(corpus.keys[0], int):
+            return _integers(self.keys, "start has keys like {!r}, and the corpus has"), corpus
+        corpus = copy.copy(corpus)
+        corpus.keys = _integers(corpus.keys, "the corpus has tokens like {!r}, and start has")
+        return self.keys, corpus
+
+    def sections(self, count: int) -> tuple[list[Known], float]:
+        """The rows of `count` sections to begin with, and their length over that of the vectors.
+
+        Vectors become the input table. A power of two scales them, and so loses no bit.
+        """
+        size = len(self.keys)
+        if self.weights and self.model:
+            inputs, outputs = self.weights
+            for table in self.weights:
+                self._check(table, 1)
+            known = [Known(outputs, top, size) for top in range(0, len(outputs), size)]
+            return [Known(inputs, 0, size), *known], self.model.scale
+        squares = np.nan_to_num(_squared_lengths(vectors := self.vectors))
+        typical = float(np.sqrt(np.median(squares[squares > 0]))) if squares.any() else LENGTH
+        scale = 2.0 ** round(np.log2(LENGTH / typical))
+        while scale * np.sqrt(squares.max()) > MAX_LENGTH and scale * typical > LENGTH / 8:
+            scale /= 2
+        self._check(vectors, scale)
+        return [Known(vectors, 0, size, scale), *[Known()] * (count - 1)], scale
+
+    def _check(self, table: Array, scale: float) -> None:
+        usable = _squared_lengths(table) <= (MAX_LENGTH / scale) ** 2
+        if not usable.all():
+            raise ValueError(
+                f"the starting vector of {self.keys[usable.argmin() % len(self.keys)]!r} holds NaN "
+                "or is about a hundred times as long as the others; remove it"
+            )
 
     @property
     def fingerprint(self) -> str:
-        inputs, outputs = self.weights
-        if self.model is None:
-            outputs = np.broadcast_to(np.float32(0), inputs.shape)
+        inputs, outputs = self.weights or (self.vectors, None)
+        outputs = np.broadcast_to(np.float32(0), inputs.shape) if outputs is None else outputs
         digests = (_checksum(_blocks(table)) for table in (inputs, outputs))
         return "".join(digests) + checksum(pack_keys(self.keys))
 
 
+def _integers(keys: list[Key], complaint: str) -> list[Key]:
+    names = list(map(str, keys))
+    if (other := next((name for name in names if not _INTEGER.fullmatch(name)), None)) is not None:
+        raise TypeError(f"{complaint.format(other)} integers")
+    return list(map(int, names))
+
+
 def _blocks(table: Array) -> Iterator[np.ndarray]:
     height = 2**18 // table.shape[1] + 1
-    return (table[top : top + height] for top in range(0, max(len(table), 1), height))
+    return (table[top : top + height] for top in range(0, len(table), height))
 
 
 def _squared_lengths(table: Array) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.concatenate([np.vecdot(rows, rows) for rows in _blocks(table)])
+    return np.concatenate([np.vecdot(rows, rows, dtype=float) for rows in _blocks(table)])
 
 
 def _checksum(blocks: Iterable[np.ndarray]) -> str:

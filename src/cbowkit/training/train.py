@@ -1,6 +1,6 @@
 """`train`: from a source to a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -12,12 +12,12 @@ from cbowkit.engines.choice import Hardware
 from cbowkit.files import PathLike
 from cbowkit.model.weights import Weights
 from cbowkit.text.phrases import Phrases
-from cbowkit.text.spelling import Normalization
+from cbowkit.text.spelling import Key, Normalization
 from cbowkit.text.tokenizers import Split
 from cbowkit.training.checkpoints import Checkpoints
 from cbowkit.training.loop import Loop
 from cbowkit.training.model import Model
-from cbowkit.training.preparing import prepare
+from cbowkit.training.preparing import Request, prepare
 from cbowkit.training.progress import progress_bar
 from cbowkit.training.settings import checked, with_settings
 from cbowkit.vectors.vectors import Vectors
@@ -37,6 +37,7 @@ def train(
     pad_id: int | None = None,
     phrases: Phrases | PathLike | bool | None = None,
     start: Model | Vectors | PathLike | None = None,
+    freeze: bool | Iterable[Key] = False,
     callback: Callable[[int, float, Vectors], bool | None] | None = None,
     checkpoint: PathLike | None = None,
     checkpoint_every: float = 60,
@@ -50,10 +51,11 @@ def train(
     ("NFC") and `pad_id` say how to read it; see `Corpus`. `phrases` are merged in it: those of
     `find_phrases` or its file, or with True, those that its defaults find.
 
-    `vector_size` is 100, `window` and `negative` are 5 and `ns_exponent` is 0.75, unless `start`
-    has others. `hierarchical=True` uses no negatives, unless `negative` is given. `sample`,
-    `alpha`, `weight_decay` and `batch_size` suit the corpus unless given, and `model.settings`
-    records them.
+    `vector_size` is 100; `window`, `negative`, `min_count` and `epochs` are 5; and `ns_exponent` is
+    0.75, unless `start` has others. `hierarchical=True` uses no negatives, unless `negative` is
+    given. `sample`, `alpha`, `weight_decay` and `batch_size` suit the corpus unless given, and
+    `model.settings` records them. Rare words learn faster, by `pace_exponent` (0.3), and the
+    vectors are corrected for cosines unless `polish` is False.
 
     `subwords=True`, or n-gram lengths such as `(3, 6)`, ends the run with the fit of
     `Vectors.with_subwords`, at `subword_weight` (200).
@@ -61,10 +63,13 @@ def train(
     `workers`, `backend`, `engine` ("portable" uses no kernels) and `devices` (a JAX mesh or list)
     say where to compute. On a CPU the same seed gives the same bits at any `workers`.
 
-    `start` is a model or vectors, or the path of either, to carry on from. `callback(epoch, loss,
-    vectors)` runs after each epoch, and stops the run by returning True. With `checkpoint`, the
-    run is saved there every `checkpoint_every` seconds and when it stops, and the same call
-    resumes it. `progress` shows a bar; by default only on a terminal.
+    `start` is a model or vectors, or the path of either, to carry on from. Its words move as far as
+    the new text outweighs `memory` (1) times the earlier text. `freeze` keeps their vectors bit for
+    bit: True for all, or a collection of keys.
+
+    `callback(epoch, loss, vectors)` runs after each epoch, and stops the run by returning True.
+    With `checkpoint`, the run is saved there every `checkpoint_every` seconds and when it stops,
+    and the same call resumes it. `progress` shows a bar; by default only on a terminal.
 
     >>> model = train([["red", "fox"], ["red", "hen"]] * 50, vector_size=8, backend="numpy")
     >>> model.vectors.keys, model.vectors.matrix.shape, len(model.losses)
@@ -82,7 +87,8 @@ def train(
         "normalize": normalize,
         "pad_id": pad_id,
     }
-    blank, job, first = prepare(source, reading, phrases, given, start, hardware, checkpoints)
+    request = Request(source, reading, phrases, given, start, freeze)
+    blank, job, first = prepare(request, hardware, checkpoints)
     position, epochs = blank.position, blank.settings.epochs
     with (
         current_device(hardware.anchor),

@@ -1,5 +1,6 @@
 """The twin of the damping and the decay in `model.step`."""
 
+import numpy as np
 from numpy import float32, int32
 
 from cbowkit.engines.cpu.buffers import Drawn, Scratch
@@ -39,17 +40,20 @@ def damp(
     own: Scratch,
     slot: int,
     size: int,
+    paces: np.ndarray,
     rate: float,
     decay: float,
     cap: float,
 ) -> None:
     """Set the rates and keeps of the entries that `count_hits` counted."""
-    rates, keeps = drawn.rates[slot], drawn.keeps[slot]
+    rows, rates, keeps = drawn.rows[slot], drawn.rates[slot], drawn.keeps[slot]
     most, decay = float32(cap * n.unit), float32(decay / n.unit)
     for i in range(size):
         rates[i] = own.row_hits[own.first[i]]
     for i in range(size):
         rates[i] = most / max(rates[i], most) * float32(rate)
+    for i in range(size):
+        rates[i] *= paces[rows[i]]
     for i in range(n.tiles * n.entries):  # no extra is the first entry of a row that fades
         keeps[i] = float32(1) - decay * rates[i] * float32(own.fades[i])
         rates[i] = rates[i] if own.hits[i] else float32(0)

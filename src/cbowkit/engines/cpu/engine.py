@@ -77,8 +77,8 @@ class CpuEngine(Engine):
         n, job = self._sizes._replace(threads=self._threads.next), self._job
         totals, signals = np.zeros((len(rates), 2)), np.zeros(n.threads * kernel.SIGNALS, np.int64)
         draws = self._stream, job.plan.noise, job.plan.noise.shift, first
-        rule = rates, job.decay, job.hit_cap, step.NORM_CAP
-        call = kernel.Call(*draws, *rule, self._tables.split(), totals, signals)
+        rule = rates, job.paces.reshape(-1), job.decay, job.hit_cap, step.NORM_CAP
+        call = kernel.Call._make((*draws, *rule, self._tables.split(), totals, signals))
         drawn, columns, scratch, extras = self._buffers
 
         def arguments(thread: int) -> tuple[Any, ...]:

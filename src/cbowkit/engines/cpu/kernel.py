@@ -28,6 +28,7 @@ class Call(NamedTuple):
     shift: int
     first: int
     rates: np.ndarray
+    paces: np.ndarray  # for each row of the table
     decay: float
     hit_cap: float
     norm_cap: float
@@ -57,7 +58,8 @@ def work(
                     n, call.stream, call.noise, call.shift, drawn, own, extras, number, into
                 )
                 count_hits(n, drawn, own, into, size, floor)
-                damp(n, drawn, own, into, size, call.rates[b], call.decay, call.hit_cap)
+                rate = call.rates[b]
+                damp(n, drawn, own, into, size, call.paces, rate, call.decay, call.hit_cap)
                 floor += size
             _meet(call.signals, thread, n.threads)
         if read_published(call.signals, ABANDONED):
