@@ -79,3 +79,5 @@ def test_the_command_line(tmp_path, monkeypatch):
         for line in lines:
             assert CliRunner().invoke(app, line, catch_exceptions=False).exit_code == 0
         assert "new_york" in cbowkit.load_vectors("m.cbow")
+    (tmp_path / "t.csv").write_text("text\n" + (tmp_path / "t").read_text())
+    assert "new_york" in CliRunner().invoke(app, "phrases t.csv --column text").stdout

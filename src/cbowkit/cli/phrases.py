@@ -8,7 +8,20 @@ from typer import Option
 import cbowkit
 from cbowkit.cli.output import Json, apart_from, print_json, print_table
 from cbowkit.cli.querying import Topn
-from cbowkit.cli.training import Encoding, Normalize, PadId, Sources, Tokenizer, Workers, _inputs
+from cbowkit.cli.sources import (
+    Column,
+    Encoding,
+    Format,
+    Group,
+    Normalize,
+    Order,
+    PadId,
+    Sources,
+    Tokenizer,
+    Workers,
+    input_paths,
+    source_of,
+)
 from cbowkit.files.writing import check_output
 
 
@@ -28,6 +41,10 @@ def phrases(
         Option(help="Words that stand only inside a phrase, as in 'of the'; may be repeated."),
     ] = None,
     passes: Annotated[int, Option(help="Each further pass finds longer phrases.")] = 1,
+    column: Column = None,
+    group: Group = None,
+    order: Order = None,
+    format: Format = None,
     tokenizer: Tokenizer = None,
     encoding: Encoding = None,
     normalize: Normalize = None,
@@ -43,10 +60,11 @@ def phrases(
 
     options["connectors"] = " ".join(connectors or []).split()
     whole_number("topn", topn, least=0)
-    inputs = _inputs(corpus)
+    inputs = input_paths(corpus)
     if output:
         check_output(output, inputs, streams=True)
-    found = cbowkit.find_phrases(corpus, **options)
+    source = source_of(corpus, options)
+    found = cbowkit.find_phrases(source, **options)
     if output:
         found.save(output)
     best = list(found.scores.items())[:topn]

@@ -5,63 +5,31 @@ import time
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import cbowkit
 from cbowkit.cli.output import Json, apart_from, print_json, print_table
+from cbowkit.cli.sources import (
+    Column,
+    Encoding,
+    Format,
+    Group,
+    Normalize,
+    Order,
+    PadId,
+    Sources,
+    Tokenizer,
+    Workers,
+    input_paths,
+    source_of,
+)
 from cbowkit.files.archive import is_for_archive, names_model
 from cbowkit.files.writing import check_output
 from cbowkit.training.settings import Setting, with_settings
 
 _DEMO_WORDS = ("three", "sister", "ship", "morning", "walked", "happy")
 
-Sources = Annotated[
-    list[str],
-    Argument(
-        metavar="CORPUS...",
-        help="Text files or tables (compressed or not), folders, .npy id arrays, an encoded "
-        "corpus, or -.",
-    ),
-]
-Column = Annotated[
-    str | None,
-    Option(help="The column to read from CSV, TSV, JSON Lines or Parquet: text, tokens or items."),
-]
-Group = Annotated[
-    str | None, Option(help="In an event log, the column that says whose sentence a row is in.")
-]
-Order = Annotated[
-    str | None, Option(help="The column that orders a group's rows.", show_default="file order")
-]
-Format = Annotated[
-    str | None,
-    Option(help="Read a table without --column: lines as plain text, or rows of ids."),
-]
-Tokenizer = Annotated[
-    str | None, Option(help="whitespace, words, char or ja.", show_default="whitespace")
-]
-Encoding = Annotated[str | None, Option(help="Of the text, such as cp932.", show_default="utf-8")]
-Normalize = Annotated[str | None, Option(help="NFC or NFKC.", show_default="NFC")]
-PadId = Annotated[int | None, Option(help="The id that is padding in .npy arrays.")]
-Workers = Annotated[int | None, Option(help="Threads.", show_default="all cores")]
 Backend = Annotated[str, Option(help="auto, numpy, cupy or jax.")]
-
-
-def _inputs(corpus: list[str]) -> list[Path]:
-    from cbowkit.text.sources import inputs_of
-
-    for name in corpus:
-        if name != "-" and not Path(name).expanduser().exists():
-            raise FileNotFoundError(f"no file {name!r}")
-    return inputs_of(corpus)
-
-
-def _source(corpus: list[str], options: dict[str, Any]) -> Any:
-    """The paths, or the table in them. Takes the options that name columns out of `options`."""
-    from cbowkit.text.tables.table import Table
-
-    names = [options.pop(option, None) for option in ("column", "group", "order")]
-    return corpus if names == [None] * 3 else Table(corpus, *names)
 
 
 def _save(model: "cbowkit.Model", output: Path) -> None:
@@ -121,11 +89,11 @@ def train(
         raise ValueError(f"the output {output} is also the checkpoint; choose another path")
     check_output(
         output,
-        [*_inputs(corpus), *filter(None, [start, phrases_from])],
+        [*input_paths(corpus), *filter(None, [start, phrases_from])],
         streams=not names_model(output),
     )
     began = time.perf_counter()
-    source = _source(corpus, options)
+    source = source_of(corpus, options)
     model = cbowkit.train(source, **options)
     _save(model, output)
     with apart_from(output):
@@ -208,8 +176,8 @@ def encode(
 ) -> None:
     """Encode a corpus once, into a file that train opens without reading the text again."""
     options = {k: v for k, v in locals().items() if k not in ("corpus", "output") and v is not None}
-    check_output(output, _inputs(corpus), streams=True)
-    source = _source(corpus, options)
+    check_output(output, input_paths(corpus), streams=True)
+    source = source_of(corpus, options)
     encoded = cbowkit.Corpus(source, **options)
     encoded.save(output)
     summary = f"{len(encoded):,} tokens, {len(encoded.keys):,} distinct, in {output}"

@@ -63,7 +63,8 @@ def prepare(
     earlier = saved or (start.model if start and start.weights else None)
     mix = earlier.mix if earlier else 0 if start else MIX
     if not mix and not saved:  # the space is that of starting vectors, and nothing may change it
-        settings = replace(settings, **{"polish": False, "weight_decay": 0.0} | request.settings)
+        plain: dict[str, Any] = {"polish": False, "weight_decay": 0.0}
+        settings = replace(settings, **plain | request.settings)
     checkpoints.confirm_settings(saved, settings)
 
     sections, scale = [Known()] * settings.sections, 1.0
