@@ -37,6 +37,8 @@ def vectors_in(
         read = archive.mapped if mmap else archive.__getitem__
         least, most = archive.info["settings"]["subwords"]
         subwords = FittedSubwords((least, most), *(read(f"ngram_{n}") for n in _SUBWORD_ARRAYS))
-    counts = archive.first_rows("counts", limit).copy()
-    counts[: archive.info["report"].get("uncounted", 0)] = 0
+    counts = archive.first_rows("counts", limit)
+    if uncounted := archive.info["report"].get("uncounted", 0):
+        counts = counts.copy()
+        counts[:uncounted] = 0
     return Vectors.adopt(keys, put_beside(anchor, matrix), spelling, [], counts, subwords)
