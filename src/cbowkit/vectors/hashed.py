@@ -1,7 +1,7 @@
 """fastText's subwords: a word is the mean of its own row and the rows that its n-grams hash to."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class HashedSubwords(Subwords):
     encoding: str  # of the model's corpus, since it is bytes that are hashed
     bare: bytes | None  # a word that has no n-grams
     source: str  # the file, for errors
+    rotation: np.ndarray | None = None  # applied to each result, since the table may be huge
 
     def vectors_of(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
         vectors = np.zeros((len(words), self.table.shape[1]), np.float32)
@@ -30,7 +31,12 @@ class HashedSubwords(Subwords):
         for top in range(0, len(words), _WORDS_AT_ONCE):
             span = slice(top, top + _WORDS_AT_ONCE)
             known[span] = self.average(list(map(self._encoded, words[span])), vectors[span], 0) > 0
-        return vectors, known
+        return vectors if self.rotation is None else vectors @ self.rotation, known
+
+    def rotated(self, rotation: np.ndarray) -> Self:
+        return replace(
+            self, rotation=rotation if self.rotation is None else self.rotation @ rotation
+        )
 
     def _encoded(self, word: str) -> bytes | None:
         try:

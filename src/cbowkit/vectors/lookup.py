@@ -195,12 +195,16 @@ class Lookup:
             return self.gather([key], matrix).vectors[0, :]
         return matrix[row, :]
 
+    def gather_rows(self, keys: Iterable[Any]) -> list[int]:
+        """The row of each key as `index` gives it, and -1 for one that is not among the keys."""
+        return [-1 if row is None else row for row in map(self._find, keys)]
+
     def gather(self, keys: list[Any], matrix: Array, *, skip: bool = False) -> Found:
         """The vectors of keys, seen or unseen, from `matrix`, which is this one or a view of it.
 
         A key that has no vector is an error, or is left out if `skip` is true.
         """
-        rows = np.array([-1 if row is None else row for row in map(self._find, keys)], np.int32)
+        rows = np.array(self.gather_rows(keys), np.int32)
         found, made = rows >= 0, None
         if self.subwords and (
             at := [i for i in np.flatnonzero(~found) if isinstance(keys[i], str)]
@@ -257,6 +261,8 @@ def as_list(value: Any) -> list[Any]:
         return list(np.atleast_1d(to_numpy(value)).tolist())
     if value is None:
         return []
+    if hasattr(value, "to_pylist"):  # Arrow, which would yield its own scalars
+        return list(value.to_pylist())
     return (
         [value]
         if isinstance(value, str) or is_vector(value) or not isinstance(value, Iterable)

@@ -31,7 +31,7 @@ def inverse_norms(rows: Array) -> Array:
     if math.isfinite(largest):
         return inverse
     parts = []
-    for span in _spans(rows.shape[0], max(min(2**20 // rows.shape[1], rows.shape[0] // 16), 64)):
+    for span in spans(rows.shape[0], max(min(2**20 // rows.shape[1], rows.shape[0] // 16), 64)):
         shrinking = _shrinking(rows[span, :])
         parts.append(_inverse_norms(rows[span, :] * shrinking)[0] * shrinking[:, 0])
     return namespace_of(rows).concat(parts)
@@ -87,9 +87,9 @@ def cosines(query: Array, matrix: Array, inverse: Array) -> Array:
 def best_of(scores: Array, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The k largest of (V,) scores, and their indices, best first, on the host."""
     if not is_on_cpu(scores):
-        values, indices = _top_k(scores[None, :], k)
+        values, indices = top_k(scores[None, :], k)
         return to_numpy(values)[0], to_numpy(indices)[0]
-    # For one query on a CPU, a threshold takes a third of the array calls of `_top_k`.
+    # For one query on a CPU, a threshold takes a third of the array calls of `top_k`.
     scores, k = to_numpy(scores), min(k, scores.shape[0])
     bands = max(min(len(scores) // 32, 1024), k)
     maxima = scores[: len(scores) // bands * bands].reshape(-1, bands).max(axis=0)
@@ -100,7 +100,7 @@ def best_of(scores: Array, k: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @jitted("k")
-def _top_k(scores: Array, k: int) -> tuple[Array, Array]:
+def top_k(scores: Array, k: int) -> tuple[Array, Array]:
     """The k largest of each row of (Q, V) scores, and their columns, best first."""
     xp, (count, size) = namespace_of(scores), scores.shape
     columns = xp.broadcast_to(xp.arange(size, device=device_of(scores)), scores.shape)
@@ -134,7 +134,7 @@ def _band_maxima(rows: Array, inverse: Array, queries: Array) -> Array:
 def _best_in_bands(
     queries: Array, bands: Array, matrix: Array, inverse: Array, k: int
 ) -> tuple[Array, Array]:
-    """`_top_k` among each query's bands of rows, and the last rows, which are in no band."""
+    """`top_k` among each query's bands of rows, and the last rows, which are in no band."""
     xp, count, size = namespace_of(matrix), queries.shape[0], matrix.shape[0]
     span = functools.partial(xp.arange, dtype=bands.dtype, device=device_of(matrix))
     rest = xp.broadcast_to(span(size - size % _BAND, size), (count, size % _BAND))
@@ -143,11 +143,11 @@ def _best_in_bands(
     )
     backend = backend_of(matrix)
     scores = backend.dot_rows(matrix, rows, queries) * backend.take_rows(inverse, rows)
-    values, indices = _top_k(scores, k)
+    values, indices = top_k(scores, k)
     return values, xp.take_along_axis(rows, indices, axis=1)
 
 
-def _spans(size: int, step: int) -> list[slice]:
+def spans(size: int, step: int) -> list[slice]:
     return [slice(top, min(top + step, size)) for top in range(0, size, step)]
 
 
@@ -159,18 +159,18 @@ def nearest(queries: Array, matrix: Array, inverse: Array, k: int) -> tuple[np.n
     xp, (size, width) = namespace_of(matrix), matrix.shape
     cells, parts = 2**22 if is_on_cpu(matrix) else 2**27, []
     if size < 4 * k * _BAND:
-        for span in _spans(queries.shape[0], max(cells // size, 1)):
+        for span in spans(queries.shape[0], max(cells // size, 1)):
             some = unit(queries[span, :]) / _HEADROOM
-            parts.append(_top_k(matmul(some, matrix.T) * inverse, k))
+            parts.append(top_k(matmul(some, matrix.T) * inverse, k))
     else:
         # Only the maximum of each band is kept, so the scores never leave the cache. The few
         # bands that hold the best are then scored again.
-        for span in _spans(queries.shape[0], min(max(2 * cells * _BAND // size, 32), 1024)):
+        for span in spans(queries.shape[0], min(max(2 * cells * _BAND // size, 32), 1024)):
             some = unit(queries[span, :]) / _HEADROOM
-            blocks = _spans(size - size % _BAND, cells // 1024)
+            blocks = spans(size - size % _BAND, cells // 1024)
             maxima = xp.concat([_band_maxima(matrix[b, :], inverse[b], some) for b in blocks])
-            bands = _top_k(maxima.T, k)[1]
-            for few in _spans(some.shape[0], max(cells // (4 * k * _BAND * width), 1)):
+            bands = top_k(maxima.T, k)[1]
+            for few in spans(some.shape[0], max(cells // (4 * k * _BAND * width), 1)):
                 parts.append(_best_in_bands(some[few, :], bands[few, :], matrix, inverse, k))
     values, rows = (to_numpy(xp.concat(part)) for part in zip(*parts, strict=True))
     return values, rows

@@ -1,8 +1,8 @@
 """Vectors for words that were never seen, made from their character n-grams."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,6 +24,10 @@ class Subwords(ABC):
     def vectors_of(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The (N, D) float32 vectors, and whether each word has any n-gram that is known."""
 
+    @abstractmethod
+    def rotated(self, rotation: np.ndarray) -> Self:
+        """Subwords whose vectors are these times a (D, D) matrix."""
+
 
 @dataclass(frozen=True, eq=False)
 class FittedSubwords(Subwords):
@@ -42,6 +46,9 @@ class FittedSubwords(Subwords):
             add_ngrams(vectors[top:], found.words, self.table, rows)
             known[top + found.words] = True
         return vectors, known
+
+    def rotated(self, rotation: np.ndarray) -> Self:
+        return replace(self, table=self.table @ rotation, mean=self.mean @ rotation)
 
 
 def add_ngrams(vectors: np.ndarray, words: np.ndarray, table: np.ndarray, rows: np.ndarray) -> None:

@@ -1,8 +1,9 @@
 """The questions that can be put to vectors."""
 
+import itertools
 import numbers
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,14 +15,13 @@ from cbowkit.backend import (
     put_beside,
     to_numpy,
 )
-from cbowkit.checks import Need, real_number, require_memory, thread_count, whole_number
+from cbowkit.checks import Need, flag, real_number, require_memory, thread_count
 from cbowkit.files import PathLike
 from cbowkit.text.spelling import Key
-from cbowkit.vectors import ranking
+from cbowkit.vectors import alignment, ranking
+from cbowkit.vectors.candidates import Candidates, Neighbours, excluded_rows, excluded_rows_of_each
 from cbowkit.vectors.lookup import Lookup, as_list, beside_matrix, is_vector
 from cbowkit.vectors.subwords import LENGTHS, WEIGHT, ngram_lengths
-
-Neighbours: TypeAlias = list[tuple[Key, float]]
 
 
 class Vectors(Lookup):
@@ -68,14 +68,6 @@ class Vectors(Lookup):
             raise ValueError("the query is empty; give at least one key or vector")
         return vectors, weights, rows
 
-    def _named(self, scores: np.ndarray, rows: np.ndarray, skip: Any, topn: int) -> Neighbours:
-        pairs = zip(rows.tolist(), scores.tolist(), strict=True)
-        return [(self._keys[row], score) for row, score in pairs if row not in skip][:topn]
-
-    def _best(self, scores: Array, skip: set[int], topn: int) -> Neighbours:
-        values, rows = ranking.best_of(scores, whole_number("topn", topn) + len(skip))
-        return self._named(values, rows, skip, topn)
-
     @beside_matrix
     def most_similar(
         self,
@@ -83,18 +75,25 @@ class Vectors(Lookup):
         negative: Any = (),
         topn: int = 10,
         *,
+        among: Any = None,
+        exclude: Any = None,
+        min_count: int | None = None,
         restrict_vocab: int | None = None,
     ) -> Neighbours:
         """The keys nearest to the sum of `positive` less that of `negative`, with their cosines.
 
         Each side is a key, a vector, or a list of those or of (key, weight) pairs. The keys asked
-        about are left out. `restrict_vocab` searches only the first so many rows.
+        about are left out.
+
+        Only keys that are in `among`, are not in `exclude`, and lie in the first `restrict_vocab`
+        rows are listed. `min_count` leaves out those whose count is known to be lower.
         """
+        candidates = Candidates(self, topn, among, min_count, restrict_vocab)
         searched = self._searched()
         vectors, weights, rows = self._terms(positive, negative, *searched)
         query = ranking.direction(vectors, weights, are_units=len(rows) == len(vectors))
-        scores = ranking.cosines(query, *_first(*searched, restrict_vocab))
-        return self._best(scores, rows, topn)
+        scores = ranking.cosines(query, *candidates.searched(*searched))
+        return candidates.best(scores, rows | excluded_rows(self, exclude))
 
     @beside_matrix
     def most_similar_cosmul(
@@ -103,44 +102,70 @@ class Vectors(Lookup):
         negative: Any = (),
         topn: int = 10,
         *,
+        among: Any = None,
+        exclude: Any = None,
+        min_count: int | None = None,
         restrict_vocab: int | None = None,
     ) -> Neighbours:
         """Like `most_similar`, but ranks by 3CosMul (Levy and Goldberg, 2014): the product of
         (1 + cosine) / 2 over `positive`, divided by that over `negative`."""
+        candidates = Candidates(self, topn, among, min_count, restrict_vocab)
         searched = self._searched()
         vectors, weights, rows = self._terms(positive, negative, *searched)
         if max(weights) != 1 or any(abs(weight) != 1 for weight in weights):
             raise ValueError("3CosMul needs a positive key or vector, and takes no weights")
-        searched, products = _first(*searched, restrict_vocab), {1.0: 1, -1.0: 1}
+        searched, products = candidates.searched(*searched), {1.0: 1, -1.0: 1}
         for vector, sign in zip(vectors, weights, strict=True):
             products[sign] *= 0.5 + 0.5 * ranking.cosines(ranking.unit(vector), *searched)
-        return self._best(products[1] / (products[-1] + 1e-6), rows, topn)
+        scores = products[1] / (products[-1] + 1e-6)
+        return candidates.best(scores, rows | excluded_rows(self, exclude))
 
-    def analogy(self, a: Key, b: Key, c: Key, topn: int = 10, *, method: str = "add") -> Neighbours:
+    def analogy(
+        self,
+        a: Key,
+        b: Key,
+        c: Key,
+        topn: int = 10,
+        *,
+        method: str = "add",
+        among: Any = None,
+        exclude: Any = None,
+        min_count: int | None = None,
+    ) -> Neighbours:
         """`a` is to `b` as `c` is to what? `method` is "add" (3CosAdd) or "mul" (3CosMul)."""
         if method not in ("add", "mul"):
             raise ValueError(f"method must be 'add' or 'mul', got {method!r}")
-        return (self.most_similar if method == "add" else self.most_similar_cosmul)(
-            [b, c], [a], topn
-        )
+        search = self.most_similar if method == "add" else self.most_similar_cosmul
+        return search([b, c], [a], topn, among=among, exclude=exclude, min_count=min_count)
 
     @beside_matrix
     def most_similar_batch(
-        self, queries: Any, topn: int = 10, *, restrict_vocab: int | None = None
+        self,
+        queries: Any,
+        topn: int = 10,
+        *,
+        among: Any = None,
+        exclude: Any = None,
+        min_count: int | None = None,
+        restrict_vocab: int | None = None,
+        skip_unknown: bool = False,
     ) -> list[Neighbours]:
-        """`most_similar` for each of a list of keys, or each row of a (Q, D) array."""
-        topn = whole_number("topn", topn)
+        """`most_similar` for each of a list of keys, or each row of a (Q, D) array.
+
+        `exclude` has one list of keys for each query. With `skip_unknown`, a key that has no vector
+        gets an empty list.
+        """
+        candidates = Candidates(self, topn, among, min_count, restrict_vocab)
+        skip = flag("skip_unknown", skip_unknown)
         if is_vector(queries):
             vectors = _query(self._viewed, queries, 2)
-            own = [-1] * vectors.shape[0]
+            rows, found = np.full(vectors.shape[0], -1), np.ones(vectors.shape[0], bool)
         else:
-            vectors, rows, _ = self.gather(as_list(queries), self._viewed)
-            own = rows.tolist()
-        if not own:
-            return []
-        searched = _first(*self._searched(), restrict_vocab)
-        scores, rows = ranking.nearest(vectors, *searched, topn + 1)
-        return [self._named(s, r, (i,), topn) for s, r, i in zip(scores, rows, own, strict=True)]
+            vectors, rows, found = self.gather(as_list(queries), self._viewed, skip=skip)
+        lists = itertools.compress(excluded_rows_of_each(self, exclude, len(found)), found)
+        excluded = [others | {own} for others, own in zip(lists, rows.tolist(), strict=True)]
+        answers = iter(candidates.nearest(vectors, *self._searched(), excluded))
+        return [next(answers) if has_vector else [] for has_vector in found]
 
     @beside_matrix
     def similarity(self, a: Key, b: Key) -> float:
@@ -213,6 +238,40 @@ class Vectors(Lookup):
             raise ValueError(f"counts must be {len(self):,} whole numbers, 0 or more; got {found}")
         return found.astype(np.int64)
 
+    @beside_matrix
+    def extended(self, keys: Iterable[Key], matrix: Any) -> Self:
+        """New vectors that also have `keys`, with the rows of `matrix`, after the present ones.
+
+        The keys are spelt as the corpus would have them, and must be new. Their counts are unknown.
+
+        >>> Vectors(["east"], [[1, 0]]).extended(["west"], [[-1, 0]]).keys
+        ['east', 'west']
+        """
+        given = Lookup(keys if isinstance(keys, Mapping) else _some_keys(keys), matrix)
+        more = Lookup([self._spelt(k) if isinstance(k, str) else k for k in given], given.matrix)
+        for key in filter(self.__contains__, given):
+            raise ValueError(f"{key!r} is already among the keys; extended takes only new ones")
+        old, new = self.matrix, put_beside(self.matrix, more.matrix)
+        if new.shape[1] != old.shape[1]:
+            raise ValueError(f"the new vectors must have {old.shape[1]} values, got {new.shape[1]}")
+        counts = None if self.counts is None else np.pad(self.counts, (0, len(more)))
+        joined = namespace_of(old).concat([old, new])
+        return self.adopt(
+            self._keys + more.keys, joined, self.spelling, self._inputs, counts, self.subwords
+        )
+
+    @beside_matrix
+    def aligned_to(self, other: "Vectors") -> Self:
+        """These vectors in the space of `other`, so that the two can be compared.
+
+        The map is orthogonal, so it keeps all lengths and cosines. It is the one that gives the
+        shared keys the highest mean cosine with their vectors in `other`.
+        """
+        rotation = alignment.fitted_rotation(self, only_vectors(other))
+        matrix = alignment.rotated(self.matrix, rotation)
+        subwords = self.subwords and self.subwords.rotated(rotation)
+        return self.adopt(self._keys, matrix, self.spelling, self._inputs, self.counts, subwords)
+
     def save(self, path: PathLike, *, format: str | None = None) -> None:
         """Write word2vec "text" or "binary", "glove", or a "projector" folder for TensorBoard.
 
@@ -237,13 +296,6 @@ def _some_keys(keys: Iterable[Key]) -> list[Key]:
     if not (listed := as_list(keys)):
         raise ValueError("the list of keys is empty")
     return listed
-
-
-def _first(matrix: Array, inverse: Array, restrict_vocab: int | None) -> tuple[Array, Array]:
-    if restrict_vocab is None:
-        return matrix, inverse
-    size = min(whole_number("restrict_vocab", restrict_vocab), matrix.shape[0])
-    return matrix[:size, :], inverse[:size]
 
 
 def _query(matrix: Array, values: Array, ndim: int) -> Array:
