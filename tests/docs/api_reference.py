@@ -30,7 +30,7 @@ def entry(name, value, level):
 
 
 def own_members(cls):
-    return vars(cls) if cls.__name__ in ("Lookup", *cbowkit.__all__) else ()
+    return vars(cls) if cls.__name__ in ("Lookup", "Queries", *cbowkit.__all__) else ()
 
 
 def render():

@@ -1,5 +1,6 @@
 """The keys that a query may list, and listing the best of them."""
 
+import math
 import numbers
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
@@ -14,6 +15,7 @@ from cbowkit.vectors import ranking
 from cbowkit.vectors.lookup import Lookup, as_list
 
 Neighbours: TypeAlias = list[tuple[Key, float]]
+_FEW = 256  # excluded rows, beyond which each query is best ranked alone
 _COPIED = 2**23  # values of the matrix, at most, in a search among scattered rows
 
 
@@ -50,6 +52,10 @@ class Candidates:
         else:
             self.rows = rows
 
+    @property
+    def is_empty(self) -> bool:
+        return self.rows is not None and not len(self.rows)
+
     def searched(self, matrix: Array, inverse: Array) -> tuple[Array, Array]:
         """The part of a matrix and its `inverse_norms` that holds the candidates."""
         if self.size == matrix.shape[0]:
@@ -58,15 +64,15 @@ class Candidates:
 
     def best(self, scores: Array, excluded: set[int]) -> Neighbours:
         """For one query's scores, which cover at least `size` rows."""
-        if self.rows is not None and not len(self.rows):
+        if self.is_empty:
             return []
         values, places = ranking.best_of(self._narrowed(scores), self.topn + len(excluded))
         return self._at(values, places, excluded)
 
     def best_of_each(self, scores: Array, excluded: list[set[int]]) -> list[Neighbours]:
-        """The same for each row of (Q, V) scores."""
+        """The same for each row of (Q, V) scores, if there are any candidates."""
         sizes = [len(rows) for rows in excluded]
-        if len(sizes) == 1 or max(sizes) > 256 or (self.rows is not None and not len(self.rows)):
+        if len(sizes) == 1 or max(sizes) > _FEW:
             return [self.best(scores[i, :], rows) for i, rows in enumerate(excluded)]
         found = ranking.top_k(self._narrowed(scores), self.topn + _spare(max(sizes)))
         return list(map(self._at, *map(to_numpy, found), excluded))
@@ -148,7 +154,7 @@ def excluded_rows_of_each(lookup: Lookup, exclude: Any, count: int) -> list[set[
     """For a batch of `count` queries, whose `exclude` has a list for each."""
     if exclude is None:
         return [set() for _ in range(count)]
-    lists = as_list(exclude)
+    lists = [None if is_gap(keys) else keys for keys in as_list(exclude)]
     if isinstance(exclude, Set | Mapping) or not all(map(_is_collection, lists)):
         raise TypeError(
             "in a batch, exclude takes one list of keys for each query, in their order; to leave "
@@ -157,6 +163,11 @@ def excluded_rows_of_each(lookup: Lookup, exclude: Any, count: int) -> list[set[
     if len(lists) != count:
         raise ValueError(f"there are {count:,} queries, but exclude has {len(lists):,} lists")
     return [excluded_rows(lookup, keys) for keys in lists]
+
+
+def is_gap(value: Any) -> bool:
+    """Whether `value` is the NaN that pandas puts where a column has no list."""
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _is_collection(keys: Any) -> bool:

@@ -1,30 +1,25 @@
-"""The questions that can be put to vectors."""
+"""`Vectors`, and making new ones from them."""
 
-import itertools
-import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from cbowkit.backend import (
-    Array,
-    backend_of,
-    matmul,
     namespace_of,
     put_beside,
     to_numpy,
 )
-from cbowkit.checks import Need, flag, real_number, require_memory, thread_count
+from cbowkit.checks import Need, real_number, require_memory, thread_count
 from cbowkit.files import PathLike
 from cbowkit.text.spelling import Key
-from cbowkit.vectors import alignment, ranking
-from cbowkit.vectors.candidates import Candidates, Neighbours, excluded_rows, excluded_rows_of_each
-from cbowkit.vectors.lookup import Lookup, as_list, beside_matrix, is_vector
+from cbowkit.vectors import alignment
+from cbowkit.vectors.lookup import Lookup, beside_matrix
+from cbowkit.vectors.queries import Queries, some_keys
 from cbowkit.vectors.subwords import LENGTHS, WEIGHT, ngram_lengths
 
 
-class Vectors(Lookup):
+class Vectors(Queries):
     """A (V, D) float32 `matrix` of any backend, whose row i belongs to `keys[i]`.
 
     Queries run where the matrix lives. On NumPy it is a read-only copy, so that the cached norms
@@ -38,161 +33,6 @@ class Vectors(Lookup):
     >>> [(key, round(cosine, 2)) for key, cosine in vectors.most_similar("north")]
     [('northeast', 0.8), ('east', 0.0)]
     """
-
-    def _searched(self) -> tuple[Array, Array]:
-        """The matrix to search, and its `inverse_norms`."""
-        self._complete()
-        matrix = self._viewed
-        # A CuPy array cannot be made read-only, and its norms take microseconds.
-        if self._inverse is None or not backend_of(matrix).can_freeze:
-            self._inverse = ranking.inverse_norms(matrix)
-        return matrix, self._inverse
-
-    def _terms(
-        self, positive: Any, negative: Any, matrix: Array, inverse: Array
-    ) -> tuple[list[Array], list[float], set[int]]:
-        """A query's vectors (of unit length for keys), their signed weights, and its keys' rows."""
-        vectors, weights, rows = [], [], set()
-        for sign, side in ((1.0, positive), (-1.0, negative)):
-            for item in as_list(side):
-                term, weight = item if _is_weighted(item) else (item, 1.0)
-                weights.append(sign * float(weight))
-                if is_vector(term):
-                    vectors.append(_query(matrix, term, 1))
-                elif (row := self._find(term)) is None:
-                    vectors.append(ranking.unit(self._vector(term, matrix)))
-                else:
-                    rows.add(row)
-                    vectors.append(ranking.unit_row(matrix, inverse, row))
-        if not vectors:
-            raise ValueError("the query is empty; give at least one key or vector")
-        return vectors, weights, rows
-
-    @beside_matrix
-    def most_similar(
-        self,
-        positive: Any = (),
-        negative: Any = (),
-        topn: int = 10,
-        *,
-        among: Any = None,
-        exclude: Any = None,
-        min_count: int | None = None,
-        restrict_vocab: int | None = None,
-    ) -> Neighbours:
-        """The keys nearest to the sum of `positive` less that of `negative`, with their cosines.
-
-        Each side is a key, a vector, or a list of those or of (key, weight) pairs. The keys asked
-        about are left out.
-
-        Only keys that are in `among`, are not in `exclude`, and lie in the first `restrict_vocab`
-        rows are listed. `min_count` leaves out those whose count is known to be lower.
-        """
-        candidates = Candidates(self, topn, among, min_count, restrict_vocab)
-        searched = self._searched()
-        vectors, weights, rows = self._terms(positive, negative, *searched)
-        query = ranking.direction(vectors, weights, are_units=len(rows) == len(vectors))
-        scores = ranking.cosines(query, *candidates.searched(*searched))
-        return candidates.best(scores, rows | excluded_rows(self, exclude))
-
-    @beside_matrix
-    def most_similar_cosmul(
-        self,
-        positive: Any = (),
-        negative: Any = (),
-        topn: int = 10,
-        *,
-        among: Any = None,
-        exclude: Any = None,
-        min_count: int | None = None,
-        restrict_vocab: int | None = None,
-    ) -> Neighbours:
-        """Like `most_similar`, but ranks by 3CosMul (Levy and Goldberg, 2014): the product of
-        (1 + cosine) / 2 over `positive`, divided by that over `negative`."""
-        candidates = Candidates(self, topn, among, min_count, restrict_vocab)
-        searched = self._searched()
-        vectors, weights, rows = self._terms(positive, negative, *searched)
-        if max(weights) != 1 or any(abs(weight) != 1 for weight in weights):
-            raise ValueError("3CosMul needs a positive key or vector, and takes no weights")
-        searched, products = candidates.searched(*searched), {1.0: 1, -1.0: 1}
-        for vector, sign in zip(vectors, weights, strict=True):
-            products[sign] *= 0.5 + 0.5 * ranking.cosines(ranking.unit(vector), *searched)
-        scores = products[1] / (products[-1] + 1e-6)
-        return candidates.best(scores, rows | excluded_rows(self, exclude))
-
-    def analogy(
-        self,
-        a: Key,
-        b: Key,
-        c: Key,
-        topn: int = 10,
-        *,
-        method: str = "add",
-        among: Any = None,
-        exclude: Any = None,
-        min_count: int | None = None,
-    ) -> Neighbours:
-        """`a` is to `b` as `c` is to what? `method` is "add" (3CosAdd) or "mul" (3CosMul)."""
-        if method not in ("add", "mul"):
-            raise ValueError(f"method must be 'add' or 'mul', got {method!r}")
-        search = self.most_similar if method == "add" else self.most_similar_cosmul
-        return search([b, c], [a], topn, among=among, exclude=exclude, min_count=min_count)
-
-    @beside_matrix
-    def most_similar_batch(
-        self,
-        queries: Any,
-        topn: int = 10,
-        *,
-        among: Any = None,
-        exclude: Any = None,
-        min_count: int | None = None,
-        restrict_vocab: int | None = None,
-        skip_unknown: bool = False,
-    ) -> list[Neighbours]:
-        """`most_similar` for each of a list of keys, or each row of a (Q, D) array.
-
-        `exclude` has one list of keys for each query. With `skip_unknown`, a key that has no vector
-        gets an empty list.
-        """
-        candidates = Candidates(self, topn, among, min_count, restrict_vocab)
-        skip = flag("skip_unknown", skip_unknown)
-        if is_vector(queries):
-            vectors = _query(self._viewed, queries, 2)
-            rows, found = np.full(vectors.shape[0], -1), np.ones(vectors.shape[0], bool)
-        else:
-            vectors, rows, found = self.gather(as_list(queries), self._viewed, skip=skip)
-        lists = itertools.compress(excluded_rows_of_each(self, exclude, len(found)), found)
-        excluded = [others | {own} for others, own in zip(lists, rows.tolist(), strict=True)]
-        answers = iter(candidates.nearest(vectors, *self._searched(), excluded))
-        return [next(answers) if has_vector else [] for has_vector in found]
-
-    @beside_matrix
-    def similarity(self, a: Key, b: Key) -> float:
-        """The cosine between two keys; 0 if either vector is zero."""
-        x, y = (to_numpy(self._vector(key, self._viewed)).astype(float) for key in (a, b))
-        return float(x @ y) / (float(x @ x) * float(y @ y) or 1) ** 0.5
-
-    @beside_matrix
-    def mean_vector(self, keys: Iterable[Key], *, normalize: bool = True) -> Array:
-        """The mean of the keys' vectors, each at unit length unless `normalize` is false.
-
-        Keys that have no vector are skipped.
-        """
-        keys = _some_keys(keys)
-        rows = self.gather(keys, self._viewed, skip=True).vectors
-        if not rows.shape[0]:
-            raise self._unknown(keys[0])
-        shares = (ranking.unit(rows) if normalize else rows) / rows.shape[0]  # a sum may overflow
-        return put_beside(self._matrix, namespace_of(rows).sum(shares, axis=0))
-
-    @beside_matrix
-    def doesnt_match(self, keys: Iterable[Key]) -> Key:
-        """The one of the keys that is farthest from their mean."""
-        keys = _some_keys(keys)
-        rows = ranking.unit(self.gather(keys, self._viewed).vectors)
-        xp = namespace_of(rows)
-        return keys[int(xp.argmin(matmul(rows, xp.sum(rows, axis=0))))]
 
     def with_subwords(
         self,
@@ -247,7 +87,7 @@ class Vectors(Lookup):
         >>> Vectors(["east"], [[1, 0]]).extended(["west"], [[-1, 0]]).keys
         ['east', 'west']
         """
-        given = Lookup(keys if isinstance(keys, Mapping) else _some_keys(keys), matrix)
+        given = Lookup(keys if isinstance(keys, Mapping) else some_keys(keys), matrix)
         more = Lookup([self._spelt(k) if isinstance(k, str) else k for k in given], given.matrix)
         for key in filter(self.__contains__, given):
             raise ValueError(f"{key!r} is already among the keys; extended takes only new ones")
@@ -288,24 +128,3 @@ def only_vectors(value: object) -> Vectors:
     if not isinstance(value, Vectors):
         raise TypeError(f"expected Vectors, such as model.vectors; got {type(value).__name__}")
     return value
-
-
-def _some_keys(keys: Iterable[Key]) -> list[Key]:
-    if isinstance(keys, str):
-        raise TypeError(f"expected a list of keys, as in {keys.split()[:5]!r}")
-    if not (listed := as_list(keys)):
-        raise ValueError("the list of keys is empty")
-    return listed
-
-
-def _query(matrix: Array, values: Array, ndim: int) -> Array:
-    """One or more query vectors, checked and placed beside the matrix."""
-    xp, size = namespace_of(matrix), matrix.shape[1]
-    values = xp.astype(put_beside(matrix, values), xp.float32)
-    if values.ndim != ndim or values.shape[-1] != size or not xp.all(xp.isfinite(values)):
-        raise ValueError(f"a query vector must have {size} finite values, got shape {values.shape}")
-    return values
-
-
-def _is_weighted(item: Any) -> bool:
-    return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[1], numbers.Real)
