@@ -136,3 +136,22 @@ def test_labels_are_text_and_do_not_overlap(rng):
     boxes = [label.get_window_extent() for label in labels]
     assert sorted(label.get_text() for label in labels) == sorted(keys)
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * 22
+
+
+def test_predictions_and_filters(run):
+    model = cbowkit.train(oracles.zipf_sentences(), vector_size=16, backend="numpy")
+    model.save("m.cbow")
+    least = int(np.sort(model.counts)[-9])
+    filters = {"among": [3, 4, 5, 49], "exclude": [4], "min_count": least}
+    options = f"--among 3 --among 4 --among 5 --among 49 --exclude 4 --min-count {least} --json"
+    for command, expected in (
+        ("predict m.cbow 1 2", model.predict([1, 2], **filters)),
+        ("similar m.cbow 1", model.vectors.most_similar(1, **filters)),
+        ("analogy m.cbow 1 2 6", model.vectors.analogy(1, 2, 6, **filters)),
+    ):
+        assert [tuple(row.values()) for row in run(f"{command} {options}")] == expected
+        assert sorted(dict(expected)) == [3, 5]
+    assert run("predict m.cbow 1 -n 2").split()[:2] == ["key", "probability"]
+    model.vectors.save("v.txt")
+    assert "no counts" in run("similar v.txt 1 --min-count 2", fails=True)
+    assert "v.txt" in run("predict v.txt 1", fails=True)

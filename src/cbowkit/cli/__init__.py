@@ -27,6 +27,7 @@ for command in (
     phrases.phrases,
     querying.similar,
     querying.analogy,
+    querying.predict,
     querying.evaluate,
     querying.plot,
     inspecting.convert,

@@ -21,6 +21,9 @@ Limit = Annotated[int | None, Option(help="Read only the first so many vectors."
 Encoding = Annotated[str, Option(help="Of the text files.")]
 Errors = Annotated[str, Option(help="replace, to accept keys cut inside a character.")]
 Topn = Annotated[int, Option("--topn", "-n", help="How many to list.")]
+Among = Annotated[list[str] | None, Option(help="A word that may be listed; may be repeated.")]
+Exclude = Annotated[list[str] | None, Option(help="A word not to list; may be repeated.")]
+MinCount = Annotated[int | None, Option(help="List no word that was seen fewer times.")]
 
 
 def open_vectors(
@@ -51,11 +54,24 @@ def _keys(vectors: "cbowkit.Vectors", words: list[str]) -> list[Any]:
     return [int(w) if numeric and w.removeprefix("-").isdecimal() else w for w in words]
 
 
-def _print_neighbours(found: list[tuple[Any, float]], column: str, as_json: bool) -> None:
+def _filters(
+    vectors: "cbowkit.Vectors",
+    among: list[str] | None,
+    exclude: list[str] | None,
+    min_count: int | None,
+) -> dict[str, Any]:
+    lists = {"among": among, "exclude": exclude}
+    keys = {name: _keys(vectors, words) for name, words in lists.items() if words}
+    return {**keys, "min_count": min_count}
+
+
+def _print_neighbours(
+    found: list[tuple[Any, float]], column: str, as_json: bool, style: str = ".3f"
+) -> None:
     if as_json:
         print_json([{"key": key, column: score} for key, score in found])
     else:
-        print_table(("key", column), [(key, f"{score:.3f}") for key, score in found])
+        print_table(("key", column), [(key, format(score, style)) for key, score in found])
 
 
 def similar(
@@ -65,6 +81,9 @@ def similar(
         list[str] | None, Option(help="A word to subtract; may be repeated.")
     ] = None,
     topn: Topn = 10,
+    among: Among = None,
+    exclude: Exclude = None,
+    min_count: MinCount = None,
     input_format: InputFormat = None,
     limit: Limit = None,
     encoding: Encoding = "utf-8",
@@ -73,7 +92,8 @@ def similar(
 ) -> None:
     """List the words nearest to a word."""
     vectors = _for_one_query(file, input_format, limit, encoding, unicode_errors)
-    found = vectors.most_similar(_keys(vectors, words), _keys(vectors, negative or []), topn)
+    sides = _keys(vectors, words), _keys(vectors, negative or [])
+    found = vectors.most_similar(*sides, topn, **_filters(vectors, among, exclude, min_count))
     _print_neighbours(found, "cosine", as_json)
 
 
@@ -84,6 +104,9 @@ def analogy(
     ],
     method: Annotated[str, Option(help="add (3CosAdd) or mul (3CosMul).")] = "add",
     topn: Topn = 10,
+    among: Among = None,
+    exclude: Exclude = None,
+    min_count: MinCount = None,
     input_format: InputFormat = None,
     limit: Limit = None,
     encoding: Encoding = "utf-8",
@@ -93,7 +116,24 @@ def analogy(
     """A is to B as C is to what?"""
     vectors = _for_one_query(file, input_format, limit, encoding, unicode_errors)
     a, b, c = _keys(vectors, list(words))
-    _print_neighbours(vectors.analogy(a, b, c, topn, method=method), "score", as_json)
+    filters = _filters(vectors, among, exclude, min_count)
+    _print_neighbours(vectors.analogy(a, b, c, topn, method=method, **filters), "score", as_json)
+
+
+def predict(
+    file: Annotated[Path, Argument(metavar="MODEL", help="A model; vectors alone cannot predict.")],
+    words: Annotated[list[str], Argument(metavar="WORD...", help="The context.")],
+    topn: Topn = 10,
+    among: Among = None,
+    exclude: Exclude = None,
+    min_count: MinCount = None,
+    as_json: Json = False,
+) -> None:
+    """List the likeliest words amid a context."""
+    model = cbowkit.load_model(file, mmap=True)
+    filters = _filters(model.vectors, among, exclude, min_count)
+    found = model.predict(_keys(model.vectors, words), topn, **filters)
+    _print_neighbours(found, "probability", as_json, ".3g")
 
 
 def evaluate(

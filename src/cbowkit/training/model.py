@@ -17,18 +17,15 @@ from cbowkit.backend import (
     current_device,
     namespace_of,
     put_beside,
-    rows_at,
     to_numpy,
-    viewed,
 )
-from cbowkit.checks import thread_count, whole_number
+from cbowkit.checks import flag, thread_count
 from cbowkit.engines.choice import Hardware
 from cbowkit.engines.engine import Job
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive, write_archive
 from cbowkit.files.keys import pack_keys
 from cbowkit.files.writing import check_output
-from cbowkit.model.chances import sampled_chances, tree_chances
 from cbowkit.model.polishing import mixed, polish
 from cbowkit.model.weights import FirstWeights, Weights, sections_of
 from cbowkit.sampling.plan import Plan, check_batch
@@ -36,13 +33,18 @@ from cbowkit.text.corpus import Corpus
 from cbowkit.text.phrases import Phrases
 from cbowkit.text.rereading import as_corpus
 from cbowkit.text.spelling import Key, Spelling
+from cbowkit.text.tokenizers import Split
 from cbowkit.text.vocabulary import Vocabulary
 from cbowkit.text.waiting import NOBODY
+from cbowkit.training.documents import tokenized
+from cbowkit.training.embedding import embedded
 from cbowkit.training.loop import Loop, Position
 from cbowkit.training.migration import current_info
+from cbowkit.training.predicting import Predictor
 from cbowkit.training.settings import Settings
 from cbowkit.vectors.archived import arrays_of, has_subwords, vectors_in
-from cbowkit.vectors.ranking import best_of
+from cbowkit.vectors.candidates import Neighbours
+from cbowkit.vectors.lookup import as_list
 from cbowkit.vectors.vectors import Vectors
 
 
@@ -192,36 +194,71 @@ class Model:
                 pass
         return loop.position.losses[0]
 
-    def predict(self, context: Iterable[Key], topn: int = 10) -> list[tuple[Key, float]]:
+    def predict(
+        self,
+        context: Iterable[Key],
+        topn: int = 10,
+        *,
+        among: Any = None,
+        exclude: Any = None,
+        min_count: int | None = None,
+    ) -> Neighbours:
         """The likeliest words amid `context`, with their probabilities. Unknown words are skipped.
 
         With hierarchical softmax the probabilities are exact. Skip-gram predicts from each word of
-        the context alone, and gives the mean.
+        the context alone, and gives the mean. A word whose count is 0 is never predicted.
+
+        `among`, `exclude` and `min_count` choose what is listed, as in `Vectors.most_similar`, and
+        change no probability.
         """
-        if isinstance(context, str):
-            raise TypeError(f"context must be a list of words, as in {context.split()!r}")
-        words, vectors, (table, outputs) = list(context), self.vectors, map(viewed, self.weights)
-        if self.phrases and all(isinstance(word, str) for word in words):
-            words = list(self.phrases(map(str, words)))
-        if not words:
-            raise ValueError("context is empty; give at least one word")
-        rows = [vectors.index(word) for word in [w for w in words if w in vectors] or words]
-        xp, settings = namespace_of(table), self.settings
-        with current_device(table):
-            given = rows_at(table, rows)
-            hs = (
-                [given[i, :] for i in range(len(rows))]
-                if settings.skipgram
-                else [xp.mean(given, axis=0)]
-            )
-            if self.paths is None:
-                each = (sampled_chances(outputs, h, self.counts, settings.ns_exponent) for h in hs)
-            else:
-                paths = put_beside(table, self.paths)
-                each = (tree_chances(outputs, h, paths) for h in hs)
-            chances, best = best_of(functools.reduce(xp.add, each), whole_number("topn", topn))
-        chances = chances / len(hs)
-        return [(self.keys[i], p) for i, p in zip(best.tolist(), chances.tolist(), strict=True)]
+        lists = None if exclude is None else [as_list(exclude)]
+        return self._predictor(self, [context], topn, among, lists, min_count, False)[0]
+
+    def predict_batch(
+        self,
+        contexts: Iterable[Iterable[Key]],
+        topn: int = 10,
+        *,
+        among: Any = None,
+        exclude: Any = None,
+        min_count: int | None = None,
+        skip_unknown: bool = False,
+    ) -> list[Neighbours]:
+        """`predict` for each of `contexts`, in bounded memory.
+
+        `exclude` has one list of keys for each context. With `skip_unknown`, a context that has no
+        known word gets an empty list.
+        """
+        return self._predictor(self, contexts, topn, among, exclude, min_count, skip_unknown)
+
+    @functools.cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self)
+
+    def tokenize(self, text: Any, *, tokenizer: str | Split | None = None) -> list[Key]:
+        """The tokens of a string or token list, spelt and merged into phrases as in training.
+
+        Unknown words are kept. If the model's `tokenizer` was a function, pass it again.
+        """
+        return next(tokenized(self, [text], tokenizer)).lists()[0]
+
+    def embed(
+        self, texts: Any, *, weighted: bool = False, tokenizer: str | Split | None = None
+    ) -> Array:
+        """(N, D), on the model's backend: for each document, the mean of its tokens' vectors.
+
+        `texts` is a list or column of strings or of token lists, which are read as by `tokenize`.
+        If `weighted`, a word that is a share p of the corpus weighs 1 / (1 + 1000 p). Tokens that
+        have no vector are skipped, and a document that is missing or has no others gives zeros.
+        """
+        counts = self.counts if flag("weighted", weighted) else None
+        return embedded(self.vectors, counts, tokenized(self, texts, tokenizer))
+
+    @functools.cached_property
+    def input_vectors(self) -> Vectors:
+        """The input table alone, which is word2vec's classic vectors. It has no subwords."""
+        counts = self.vectors.counts
+        return Vectors.adopt(self.keys, self.weights.input, self.spelling, self.inputs, counts)
 
 
 def job_for(
