@@ -17,7 +17,7 @@ nox.options.reuse_venv = "yes"
 nox.options.error_on_missing_interpreters = True
 nox.options.sessions = ["lint", "types", "layers", "backends", "docs", "wheel"]
 PROJECT = nox.project.load_toml("pyproject.toml")
-EXTRAS = ("jax", "ja", "plot")
+EXTRAS = ("jax", "ja", "plot", "sklearn")
 REPEAT = ("-m", "not once")  # for a backend that has already run, in another version or mode
 
 # These sessions share one environment. All but `wheel` share the kernel's cache, which is in src.
