@@ -20,8 +20,8 @@ from .text.phrases import Phrases as Phrases
 from .text.phrases import load_phrases as load_phrases
 from .text.sample import sample_path as sample_path
 from .text.sentence import preprocess as preprocess
+from .training.loading import load_model as load_model
 from .training.model import Model as Model
-from .training.model import load_model as load_model
 from .training.train import train as train
 from .vectors.evaluation import evaluate_analogies as evaluate_analogies
 from .vectors.evaluation import evaluate_pairs as evaluate_pairs

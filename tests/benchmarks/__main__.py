@@ -12,6 +12,7 @@ NAMES = {
     "subwords": "the subword fit beside fastText, on hidden words, and on a million words",
     "phrases": "finding and merging phrases beside gensim",
     "tables": "columns of text beside a file, and event logs beside pandas",
+    "using": "documents' vectors and predictions beside gensim",
     "settings": "the same at other dimensions, windows, vocabularies and threads",
     "quality": "quality against seconds, as a table and a picture",
     "threads": "gensim and cbowkit at 1 to 16 threads",

@@ -64,13 +64,6 @@ def assert_best(found, model, context, allowed, topn):
     assert_close([chance for _, chance in found], exact[best])
 
 
-@pytest.fixture(params=["portable", "compiled"])
-def _each_way(request, monkeypatch):
-    if request.param == "compiled":
-        monkeypatch.setattr(predicting, "_COMPILED_FROM", 1)
-
-
-@pytest.mark.usefixtures("_each_way")
 @pytest.mark.parametrize(
     ("filters", "allowed"),
     [
@@ -88,7 +81,6 @@ def test_a_batch_equals_the_loop(kind, filters, allowed):
             assert_best(each, model, context, set(allowed) - set(exclude), 7)
 
 
-@pytest.mark.usefixtures("_each_way")
 def test_untrained_words_are_never_predicted(kind):
     model = made_up(kind, untrained=[0, 3, 59])
     for context, found in zip(CONTEXTS, model.predict_batch(CONTEXTS, 60), strict=True):

@@ -26,7 +26,10 @@ def plain_run(alpha, weight_decay, epochs, vector_size, skipgram, hierarchical, 
     paths = F.huffman_paths(stream.counts) if hierarchical else None
     counts = stream.counts
     typical = math.exp(sum(c**0.75 * math.log(c) for c in counts) / sum(counts**0.75))
-    words, nodes = [min((typical / c) ** 0.3, 4) for c in counts], [1] * len(counts)
+    words, nodes = (
+        [min((typical / c) ** (0.3 * bool(sampling["negative"])), 4) for c in counts],
+        [1] * len(counts),
+    )
     paces = words, words * (sampling["negative"] > 0) + nodes
     rule = weight_decay, 4 * (sampling["window"] + 1) if skipgram else 8, 25, skipgram, paths, paces
     for epoch, count in enumerate(np.diff([0, *ends])):

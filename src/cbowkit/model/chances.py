@@ -21,12 +21,12 @@ class SampledChances:
     that term is added back."""
 
     def __init__(self, counts: np.ndarray, ns_exponent: float) -> None:
-        self.prior = ns_exponent * np.log(np.maximum(counts, 1), dtype=np.float32)
-        self.prior[counts == 0] = -np.inf
+        self._prior = ns_exponent * np.log(np.maximum(counts, 1), dtype=np.float32)
+        self._prior[counts == 0] = -np.inf
 
     def __call__(self, outputs: Array, hs: Array) -> Odds:
-        xp, scores = namespace_of(hs), matmul(hs, outputs[: len(self.prior), :].T)
-        scores += put_beside(hs, self.prior)
+        xp, scores = namespace_of(hs), matmul(hs, outputs[: len(self._prior), :].T)
+        scores += put_beside(hs, self._prior)
         scores -= xp.max(scores, axis=1, keepdims=True)
         odds = xp.exp(scores)
         return Odds(odds, xp.sum(odds, axis=1))
@@ -39,7 +39,6 @@ class TreeChances:
     """
 
     def __init__(self, counts: np.ndarray, paths: np.ndarray) -> None:
-        self.paths = paths
         self._trained = None if counts.all() else (counts > 0).astype(np.float32)
         self._levels: list[tuple[np.ndarray, np.ndarray]] = []  # nodes, and the turns into them
         # For each word, the last turn on its way down so far; at first, the way into the root.

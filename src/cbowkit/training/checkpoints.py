@@ -13,7 +13,8 @@ from cbowkit.engines.engine import Engine
 from cbowkit.files import PathLike
 from cbowkit.files.writing import check_output
 from cbowkit.text.sources import inputs_of
-from cbowkit.training.model import Model, stored_model
+from cbowkit.training.loading import stored_model
+from cbowkit.training.model import Model
 from cbowkit.training.settings import Settings
 
 _REMEDY = "repeat the same call, or choose another checkpoint path"

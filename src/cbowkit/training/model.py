@@ -1,18 +1,16 @@
-"""A trained model, and its file."""
+"""A trained model."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cbowkit.backend import (
     Array,
-    anchor_for,
     backend_of,
     current_device,
     namespace_of,
@@ -23,7 +21,7 @@ from cbowkit.checks import flag, thread_count
 from cbowkit.engines.choice import Hardware
 from cbowkit.engines.engine import Job
 from cbowkit.files import PathLike
-from cbowkit.files.archive import Archive, write_archive
+from cbowkit.files.archive import write_archive
 from cbowkit.files.keys import pack_keys
 from cbowkit.files.writing import check_output
 from cbowkit.model.polishing import mixed, polish
@@ -35,14 +33,12 @@ from cbowkit.text.rereading import as_corpus
 from cbowkit.text.spelling import Key, Spelling
 from cbowkit.text.tokenizers import Split
 from cbowkit.text.vocabulary import Vocabulary
-from cbowkit.text.waiting import NOBODY
 from cbowkit.training.documents import tokenized
 from cbowkit.training.embedding import embedded
 from cbowkit.training.loop import Loop, Position
-from cbowkit.training.migration import current_info
 from cbowkit.training.predicting import Predictor
 from cbowkit.training.settings import Settings
-from cbowkit.vectors.archived import arrays_of, has_subwords, vectors_in
+from cbowkit.vectors.archived import arrays_of
 from cbowkit.vectors.candidates import Neighbours
 from cbowkit.vectors.lookup import as_list
 from cbowkit.vectors.vectors import Vectors
@@ -257,8 +253,10 @@ class Model:
     @functools.cached_property
     def input_vectors(self) -> Vectors:
         """The input table alone, which is word2vec's classic vectors. It has no subwords."""
-        counts = self.vectors.counts
-        return Vectors.adopt(self.keys, self.weights.input, self.spelling, self.inputs, counts)
+        table = self.weights.input
+        with current_device(table):
+            matrix = table if self.scale == 1 else table / self.scale
+        return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, self.vectors.counts)
 
 
 def job_for(
@@ -273,44 +271,3 @@ def job_for(
     job = Job(plan, settings.skipgram, paths, settings.weight_decay, paces)
     check_batch(settings.batch_size, job.width - 1)  # the target is in both bags
     return job
-
-
-def load_model(path: PathLike, *, backend: str | ModuleType = "numpy", mmap: bool = False) -> Model:
-    """Open a model or checkpoint.
-
-    With `mmap=True` its tables are mapped and not read, so that processes share their memory. The
-    file must then not be overwritten in place while the model is in use.
-    """
-    archive, anchor = Archive(path, "model"), anchor_for(backend)
-
-    def table(name: str) -> Array:
-        return put_beside(anchor, archive.mapped(name) if mmap else archive[name])
-
-    model = _model(archive, table)
-    if bool(model.settings.subwords) == has_subwords(archive):  # or the fit is still to be made
-        model.vectors = vectors_in(archive, anchor, mmap, keys=model.keys)
-    return model
-
-
-def stored_model(path: PathLike) -> Model:
-    """A model to carry on from, whose tables are still `StoredArray`s and so take no memory."""
-    archive = Archive(path, "model")
-    return _model(archive, archive.stored)
-
-
-def _model(archive: Archive, table: Callable[[str], Array]) -> Model:
-    info = current_info(archive)
-    return Model(
-        archive.keys(),
-        archive["counts"],
-        Weights(table("input"), table("output")),
-        Settings(**info["settings"]),
-        Spelling(**info["spelling"]),
-        Report(**info["report"]),
-        Position(**info["position"]),
-        info["mix"],
-        info["scale"],
-        archive["paths"] if info["settings"]["hierarchical"] else None,
-        Phrases.unpack(archive["phrases"]) if archive.has("phrases") else None,
-        archive["waiting"] if archive.has("waiting") else NOBODY,
-    )

@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from cbowkit.training.model import Model
 
 _MIXED = 32  # skip-gram contexts at a time; more would cost more to mix than to score
-_COMPILED_FROM = 2**24  # contexts x words
-_LONGEST_RANKING = 1024  # for compiled code, which inserts into it one word at a time
 
 Chances: TypeAlias = SampledChances | TreeChances
 Bags: TypeAlias = list[list[int]]  # the rows of each context's words
@@ -62,35 +60,14 @@ class Predictor:
         bags = [_known_rows(model, context, skip) for context in _listed(contexts)]
         candidates = Candidates(model.vectors, topn, among, min_count, eligible=self._trained)
         lists = excluded_rows_of_each(model.vectors, exclude, len(bags))
-        compiles = self._suits_compiled(model, len(bags))
-        ways: dict[Any, list[int]] = {_portable: [], _compiled: []}
-        for i in itertools.compress(range(len(bags)), bags):
-            fits = compiles and _is_short(model, bags[i], candidates.topn + len(lists[i]))
-            ways[_compiled if fits else _portable].append(i)
+        asked = [i for i, bag in enumerate(bags) if bag and not candidates.is_empty]
         found: list[Neighbours] = [[] for _ in bags]
         with current_device(model.weights.input):
-            for answer, asked in ways.items():
-                if asked and not candidates.is_empty:
-                    some, excluded = [bags[i] for i in asked], [lists[i] for i in asked]
-                    answers = answer(model, self._chances, some, candidates, excluded)
-                    for i, neighbours in zip(asked, answers, strict=True):
-                        found[i] = neighbours
+            some, excluded = [bags[i] for i in asked], [lists[i] for i in asked]
+            answers = _likeliest(model, self._chances, some, candidates, excluded)
+            for i, neighbours in zip(asked, answers, strict=True):
+                found[i] = neighbours
         return found
-
-    def _suits_compiled(self, model: "Model", contexts: int) -> bool:
-        return (
-            contexts * (len(model.keys) - 1) >= _COMPILED_FROM
-            and backend_of(viewed(model.weights.input)) is backend_of(model.counts)
-            # With untrained words, only the whole tree tells how much is left for the others.
-            and (model.paths is None or self._trained is None)
-        )
-
-
-def _is_short(model: "Model", bag: list[int], ranked: int) -> bool:
-    """Whether compiled code has room for a context, and for so many ranked words."""
-    return ranked <= _LONGEST_RANKING and (
-        not model.settings.skipgram or len(bag) <= _height(model)
-    )
 
 
 def _height(model: "Model") -> int:
@@ -99,7 +76,7 @@ def _height(model: "Model") -> int:
     return min(max(cells // len(model.keys), 16), 1024)
 
 
-def _portable(
+def _likeliest(
     model: "Model", chances: Chances, bags: Bags, candidates: Candidates, excluded: list[set[int]]
 ) -> Iterator[Neighbours]:
     """From the odds of every word, for a few contexts at a time."""
@@ -132,48 +109,6 @@ def _distinct(bags: Bags) -> tuple[list[int], Bags]:
     places: dict[int, int] = {}
     renumbered = [[places.setdefault(row, len(places)) for row in bag] for bag in bags]
     return list(places), renumbered
-
-
-def _compiled(
-    model: "Model", chances: Chances, bags: Bags, candidates: Candidates, excluded: list[set[int]]
-) -> Iterator[Neighbours]:
-    """The twin of `_portable` on a CPU."""
-    from cbowkit.training import predicting_cpu  # which imports Numba
-
-    (inputs, outputs), size = map(viewed, model.weights), len(model.keys)
-    allowed = np.arange(candidates.size) if candidates.rows is None else candidates.rows
-
-    groups = _groups(model, inputs, bags, [candidates.topn + len(rows) for rows in excluded])
-    if isinstance(chances, SampledChances):
-        rankings = predicting_cpu.sampled_rankings(outputs[:size], chances.prior, allowed, groups)
-    else:
-        rankings = predicting_cpu.tree_rankings(outputs[-size:], chances.paths, allowed, groups)
-    for ranking, rows in zip(rankings, excluded, strict=True):
-        yield candidates.named(*ranking, rows)
-
-
-def _groups(
-    model: "Model", inputs: np.ndarray, bags: Bags, ks: list[int]
-) -> Iterator[tuple[np.ndarray, Bags, list[int]]]:
-    """The bags as `predicting_cpu` takes them."""
-    if model.settings.skipgram:
-        for span in _runs(bags, 2 * _height(model)):  # in longer runs, more words are repeats
-            rows, places = _distinct(bags[span])
-            yield inputs.take(rows, axis=0), places, ks[span]
-    else:
-        for span in spans(len(bags), _height(model)):
-            yield _means(inputs, bags[span]), [[i] for i in range(len(ks[span]))], ks[span]
-
-
-def _runs(bags: Bags, most: int) -> Iterator[slice]:
-    """Runs of bags with at `most` so many distinct rows, which no single bag may exceed."""
-    first, rows = 0, set[int]()
-    for i, bag in enumerate(bags):
-        rows.update(bag)
-        if len(rows) > most:
-            yield slice(first, i)
-            first, rows = i, set(bag)
-    yield slice(first, len(bags))
 
 
 def _listed(contexts: Any) -> list[Any]:

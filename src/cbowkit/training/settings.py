@@ -140,8 +140,10 @@ class Settings:
     pace_exponent: float = _setting(
         "A word's rate goes with one over its count to this power; 0 gives all words one rate.",
         partial(number_between, least=0, most=1),
-        0.3,
+        lambda run: 0.3 if run.negative else 0.0,  # a tree's nodes have no such pace to match
+        "chosen",
         tuned=True,
+        shown="0.3, or 0 with no negatives",
     )
     memory: float = _setting(
         "In carrying on, the weight of the earlier text; 0 lets old words move as new ones do.",

@@ -15,7 +15,8 @@ from cbowkit.files.keys import pack_keys
 from cbowkit.model.weights import Known, Weights
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key, Spelling
-from cbowkit.training.model import Model, stored_model
+from cbowkit.training.loading import stored_model
+from cbowkit.training.model import Model
 from cbowkit.training.settings import Settings
 from cbowkit.vectors.loading import load_vectors
 from cbowkit.vectors.subwords import MAX_LENGTH as MAX_NGRAM
