@@ -17,7 +17,7 @@ from cbowkit.files.stored import StoredArray
 from cbowkit.files.streams import is_stream
 from cbowkit.files.writing import replacing
 
-VERSIONS = {"model": 2, "corpus": 1, "phrases": 1}
+VERSIONS = {"model": 2, "corpus": 1, "phrases": 1, "compat": 1}
 _START = b'{"__metadata__":{"cbowkit'
 _DTYPES = {"F32": "<f4", "I32": "<i4", "I64": "<i8", "U8": "u1"}
 _MAX_HEADER = 10**8  # bytes, as in safetensors
