@@ -9,11 +9,11 @@ from cbowkit.compat import evaluation
 from cbowkit.compat.persistence import Packed, Saved, plain_number
 from cbowkit.compat.queries import Queries
 from cbowkit.compat.refusals import refuse
-from cbowkit.compat.sentences import LineSentence
 from cbowkit.compat.table import KEY_TYPES
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
 from cbowkit.files.keys import unpack_keys
+from cbowkit.files.reading import byte_blocks
 from cbowkit.files.writing import writing
 from cbowkit.text.spelling import Spelling
 from cbowkit.vectors.hashed import HashedSubwords
@@ -21,6 +21,8 @@ from cbowkit.vectors.loading import load_vectors
 from cbowkit.vectors.question_files import QuestionFile
 from cbowkit.vectors.subwords import FittedSubwords, Subwords
 from cbowkit.vectors.vectors import Vectors
+
+REAL = np.float32
 
 
 class KeyedVectors(Queries, Saved):
@@ -46,9 +48,10 @@ class KeyedVectors(Queries, Saved):
         dummy4unknown: bool = False,
         similarity_function: str = "most_similar",
     ) -> tuple[float, list[dict[str, Any]]]:
-        """The accuracy, and the correct and incorrect questions of each section and then of all."""
-        if similarity_function != "most_similar":
-            refuse(f"similarity_function={similarity_function!r}", "leave it out, for 3CosAdd")
+        """The accuracy, and the correct and incorrect questions of each section and then of all.
+
+        As in gensim, the answers are by 3CosAdd whatever the `similarity_function`.
+        """
         options = restrict_vocab or len(self), case_insensitive, dummy4unknown
         return evaluation.analogies(self._examined(), analogies, *options)
 
@@ -91,7 +94,9 @@ class KeyedVectors(Queries, Saved):
         self.vectors = self._matrix.astype(datatype, copy=False)
         self.expandos.setdefault("count", np.arange(len(self), 0, -1))
         if fvocab is not None:
-            counts = {word: int(count) for word, count in LineSentence(fvocab)}
+            text = b"".join(byte_blocks(fvocab)).decode(encoding, unicode_errors)
+            lines = (line.rsplit(None, 1) for line in text.split("\n") if line.strip())
+            counts = {word: int(count) for word, count in lines}
             self.expandos["count"] = np.array([counts.get(key, 0) for key in self.index_to_key])
         return self
 

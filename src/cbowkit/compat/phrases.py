@@ -1,16 +1,21 @@
 """`Phrases` and `FrozenPhrases`."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
+from typing import Any, Self
+
+import numpy as np
 
 from cbowkit.compat.persistence import Packed, Saved
-from cbowkit.compat.refusals import ExplainsMissing, refuse
+from cbowkit.compat.refusals import refuse
 from cbowkit.compat.sentences import read_corpus
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
 from cbowkit.text.corpus import Corpus
+from cbowkit.text.phrase_candidates import Candidates
+from cbowkit.text.phrase_counting import count_candidates, parts_of
 from cbowkit.text.phrase_finding import find_phrases
 from cbowkit.text.phrase_merging import Pass
 from cbowkit.text.phrases import Phrases as NativePhrases
@@ -23,11 +28,10 @@ ENGLISH_CONNECTOR_WORDS = frozenset(
 _SETTINGS = ("min_count", "threshold", "scoring", "delimiter", "connector_words")
 
 
-class _Merger(ExplainsMissing, Saved):
+class _Merger(Saved):
     """Phrases that are found again if a setting has changed, for as long as their text is held."""
 
     _FAMILY = "Phrases"
-    _MISSING: ClassVar[dict[str, str]] = {"vocab": "the counts are not kept; see export_phrases()"}
 
     min_count: int
     threshold: float
@@ -59,9 +63,8 @@ class _Merger(ExplainsMissing, Saved):
             refuse("a function as scoring", "use 'default' or 'npmi'")
         if not isinstance(self.delimiter, str):
             raise TypeError(f"delimiter must be a string, got {self.delimiter!r}")
-        text = texts[0] if len(texts) == 1 else itertools.chain(*map(_sentences_of, texts))
         rule = self.min_count, self.threshold, self.scoring, self.connector_words
-        found, join = find_phrases(text, *rule), self.delimiter.join
+        found, join = find_phrases(_joined(texts), *rule), self.delimiter.join
         passes = tuple(
             Pass(connectors, {parts: (join(parts), score) for parts, (_, score) in phrases.items()})
             for connectors, phrases in found.passes
@@ -160,6 +163,22 @@ class Phrases(_Merger):
         texts.append(corpus)
         self.corpus_word_count += len(corpus)
         self._found_with = None
+        vars(self).pop("vocab", None)
+
+    @functools.cached_property
+    def vocab(self) -> dict[str, int]:
+        """The count of each word but the connectors, and of each candidate for a phrase."""
+        corpus = _joined(self._held_texts("vocab"))
+        candidates, words = Candidates(corpus, self.connector_words), np.array(corpus.keys, object)
+        counted = candidates.is_anchor[1:]
+        counts = dict(zip(words[counted], corpus.counts[counted].tolist(), strict=True))
+        for length, tally in count_candidates(candidates).items():
+            for records in parts_of(tally):
+                rows = words[candidates.decoded(records["code"], length) - 1].tolist()
+                keys = map(self.delimiter.join, rows)
+                for key, count in zip(keys, records["count"].tolist(), strict=True):
+                    counts[key] = counts.get(key, 0) + count
+        return counts
 
     def freeze(self) -> "FrozenPhrases":
         return FrozenPhrases(self)
@@ -170,6 +189,7 @@ class FrozenPhrases(_Merger):
 
     def __init__(self, phrases_model: _Merger) -> None:
         vars(self).update(phrases_model.__getstate__(), _texts=None)
+        vars(self).pop("vocab", None)
 
     @property
     def phrasegrams(self) -> Any:
@@ -194,6 +214,10 @@ class _Merged:
 
     def __getitem__(self, index: int | slice) -> Any:
         return self._phrases[self._sentences[index]]
+
+
+def _joined(texts: list[Corpus]) -> Corpus:
+    return texts[0] if len(texts) == 1 else Corpus(itertools.chain(*map(_sentences_of, texts)))
 
 
 def _sentences_of(corpus: Corpus) -> Iterator[list[Any]]:

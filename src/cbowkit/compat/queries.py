@@ -18,7 +18,7 @@ class Queries(Table):
     def _vector(self, term: Any, norm: bool) -> np.ndarray:
         """`norm` applies only to a key's vector."""
         if isinstance(term, KEY_TYPES):
-            return self.get_vector(term, norm)  # type: ignore[arg-type]
+            return self.get_vector(term, norm)
         vector = np.asarray(term, np.float32)
         if vector.shape != (self.vector_size,) or not np.isfinite(vector).all():
             raise ValueError(
@@ -127,14 +127,14 @@ class Queries(Table):
         return unit(vectors_all) @ unit(vector_1)
 
     def similarity(self, w1: Key, w2: Key) -> Any:
-        return self.cosine_similarities(self[w1], self[w2])
+        return _cosine(self[w1], self[w2])
 
     def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
         """The cosine between the means of two lists of keys."""
         if not (len(ws1) and len(ws2)):
             raise ZeroDivisionError("a list of keys is empty, so it has no mean")
         means = (self.get_mean_vector(keys, pre_normalize=False) for keys in (ws1, ws2))
-        return self.cosine_similarities(*means)
+        return _cosine(*means)
 
     def distance(self, w1: Key, w2: Key) -> Any:
         return 1 - self.similarity(w1, w2)
@@ -179,6 +179,12 @@ class Queries(Table):
 
     def doesnt_match(self, words: Iterable[Key]) -> Key:
         return self.rank_by_centrality(words)[-1][1]
+
+
+def _cosine(a: np.ndarray, b: np.ndarray) -> np.float32:
+    """Rounded only at the end, so that a vector's cosine with itself is 1."""
+    x, y = a.astype(float), b.astype(float)
+    return np.float32(x.dot(y) / (math.sqrt(x.dot(x) * y.dot(y)) or 1))
 
 
 def _listed(side: Any) -> list[Any]:

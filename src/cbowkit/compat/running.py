@@ -23,7 +23,7 @@ from cbowkit.training.start import Start
 from cbowkit.training.train import train
 from cbowkit.vectors.vectors import Vectors
 
-_FASTEST = 1.0  # times the native rate
+_FASTEST = 1.25  # times the native rate, beyond which vectors get worse
 _BLOCK = 2**16  # tokens
 _IDLE = 1e-12  # a rate that moves nothing
 
@@ -77,7 +77,7 @@ class Run:
             self._publish(vectors)
             return after_epoch is not None and after_epoch(epoch, loss)
 
-        options = self._settings | {"min_count": 1, "workers": workers}
+        options: dict[str, Any] = self._settings | {"min_count": 1, "workers": workers}
         options |= {"backend": "numpy", "progress": False}
         if "memory" in SETTINGS:
             options["memory"] = 0  # gensim slows no word for having been seen
@@ -111,7 +111,7 @@ class Run:
 
     def _grown(self, options: dict[str, Any]) -> Model:
         """The native model with rows for the new words of the corpus, and nothing learnt."""
-        idle = {"alpha": _IDLE, "epochs": 1, "subwords": False, "sample": 0}
+        idle: dict[str, Any] = {"alpha": _IDLE, "epochs": 1, "subwords": False, "sample": 0}
         grown = train(self._corpus, start=self._native, **options | idle)
         counts = np.zeros_like(grown.counts)
         if self._native:

@@ -93,8 +93,8 @@ def read_corpus(
     """Read whichever of the two is given, in one pass. Also returns the number of sentences."""
     if (sentences is None) == (corpus_file is None):
         raise TypeError("give either sentences or corpus_file, and not both")
-    if type(sentences) is LineSentence and _is_whole_file(sentences):
-        sentences, corpus_file = None, sentences.source  # type: ignore[assignment]
+    if type(sentences) is LineSentence and (path := _whole_file(sentences)):
+        return read_corpus(None, path, workers)
     if sentences is None:
         if not isinstance(corpus_file, str | os.PathLike):
             raise TypeError(f"corpus_file must be a path, got {corpus_file!r:.60}")
@@ -108,10 +108,10 @@ def read_corpus(
     return Corpus(map(_sentence, sentences, numbers), workers=workers), next(numbers)
 
 
-def _is_whole_file(lines: LineSentence) -> bool:
-    """Whether `Corpus` can read the file itself, which is many times faster."""
+def _whole_file(lines: LineSentence) -> PathLike | None:
+    """The path, if `Corpus` can read it directly, which is much faster."""
     uncut = lines.limit is None and lines.max_sentence_length >= MAX_WORDS_IN_BATCH
-    return uncut and isinstance(lines.source, str | os.PathLike)
+    return lines.source if uncut and isinstance(lines.source, str | os.PathLike) else None
 
 
 def _sentence(words: Any, number: int) -> Any:

@@ -15,7 +15,7 @@ from cbowkit.vectors.lookup import UnknownKeyError
 from cbowkit.vectors.subwords import Subwords
 from cbowkit.vectors.vectors import Vectors
 
-KEY_TYPES = (str, numbers.Integral)
+KEY_TYPES: tuple[Any, ...] = (str, int, np.integer)
 
 
 class Table(ExplainsMissing):
@@ -136,16 +136,16 @@ class Table(ExplainsMissing):
 
     word_vec = get_vector
 
-    def __getitem__(self, keys: Key | Iterable[Key]) -> np.ndarray:
+    def __getitem__(self, keys: Any) -> np.ndarray:
         if isinstance(keys, KEY_TYPES):
-            return self.get_vector(keys)  # type: ignore[arg-type]
-        return np.array(list(map(self.get_vector, keys))).reshape(-1, self.vector_size)  # type: ignore[arg-type]
+            return self.get_vector(keys)
+        return np.array(list(map(self.get_vector, keys))).reshape(-1, self.vector_size)
 
     def __setitem__(self, keys: Any, weights: Any) -> None:
         self.add_vectors(keys, weights, replace=True)
 
     def add_vector(self, key: Key, vector: Any) -> int:
-        """Put a new key in the next row that the constructor's `count` left free, or in a new row."""
+        """Put a new key in the next row that `count` left free, or else in a new row."""
         row = self.next_index
         if key in self.key_to_index or row >= len(self) or self.index_to_key[row] is not None:
             self.add_vectors(key, vector)
@@ -206,7 +206,9 @@ class Table(ExplainsMissing):
 
     def sort_by_descending_frequency(self) -> None:
         """Put the commonest keys first, and of equally common ones the later."""
-        order = np.argsort(self._attribute("count"), kind="stable")[::-1] if len(self) else []
+        if not len(self):
+            return
+        order = np.argsort(self._attribute("count"), kind="stable")[::-1]
         self.expandos = {name: self._attribute(name)[order] for name in self.expandos}
         if len(self.vectors_lockf) == len(self):
             self.vectors_lockf = self.vectors_lockf[order]

@@ -44,6 +44,7 @@ __all__ = [
 
 FAST_VERSION = 1  # by which programs ask whether training is compiled
 ALPHA, MIN_ALPHA, SAMPLE = 0.025, 0.0001, 0.001  # gensim's defaults
+_FEW = 10
 _NOT_SAVED = ("wv", "native", "raw_vocab")
 
 
@@ -121,7 +122,7 @@ class Word2Vec(ExplainsMissing, Saved):
         self.running_training_loss = 0.0
         self.wv = KeyedVectors(self.vector_size)
         self.native: Model | None = None
-        check_negatives(checked(self._settings(tokens=1) | {"sample": None}))
+        check_negatives(checked(self._settings(tokens=1)))
         if sentences is not None or corpus_file is not None:
             corpus, count = read_corpus(sentences, corpus_file, workers)
             self._add_words(_counts_of(corpus), count, False, trim_rule)
@@ -216,8 +217,6 @@ class Word2Vec(ExplainsMissing, Saved):
 
     def _settings(self, tokens: int) -> dict[str, Any]:
         """Those of `cbowkit.train`, for a text of so many tokens."""
-        sample = real_number("sample", self.sample, zero=True)
-        share = sample / tokens if sample >= 1 else sample  # gensim also takes a count
         return {
             "skipgram": flag("sg", self.sg),
             "hierarchical": flag("hs", self.hs),
@@ -225,13 +224,23 @@ class Word2Vec(ExplainsMissing, Saved):
             "window": self.window,
             "negative": self.negative,
             "ns_exponent": self.ns_exponent,
-            # Ours is gensim's default, but thins a tiny corpus less.
-            "sample": None if share == SAMPLE else share if share < 1 else 0,
+            "sample": self._sample(tokens),
             "epochs": self.epochs,
             # Each call must draw other windows and negatives.
             "seed": whole_number("seed", self.seed, least=0) + self.train_count,
             "subwords": self.max_n >= max(self.min_n, 1) and (max(self.min_n, 1), self.max_n),
         }
+
+    def _sample(self, tokens: int) -> float | None:
+        """gensim judges how common a word is by the vocabulary's counts, and we by the text's."""
+        sample = real_number("sample", self.sample, zero=True)
+        if sample == SAMPLE:
+            return None  # which is the same, but thins a short text less
+        total = max(int(np.sum(self.wv.expandos.get("count", 0))), tokens)
+        share = sample / total if sample >= 1 else sample  # gensim also takes a count
+        # In a short text every word seems common, so a few occurrences prove nothing.
+        share = max(share, min(share * total, _FEW) / tokens)
+        return share if share < 1 else 0
 
     def _train(self, corpus: Corpus, callbacks: Sequence[CallbackAny2Vec]) -> int:
         """Returns how many tokens of the corpus are in the vocabulary."""
