@@ -47,7 +47,7 @@ def pecanpy(graph):
 def nodevectors(graph):
     bare_package("nodevectors")
     module = importlib.import_module("nodevectors.node2vec")
-    if module.gensim.__name__ == "gensim":  # whose version 4 has renamed two of its arguments
+    if "cbowkit" not in sys.modules:  # gensim 4 has renamed two of its arguments
 
         def renamed(size, iter, **options):
             return sys.modules["gensim"].models.Word2Vec(vector_size=size, epochs=iter, **options)

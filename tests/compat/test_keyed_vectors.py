@@ -64,6 +64,7 @@ CALLS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Call to deprecated `init_sims`")  # by gensim itself
 @pytest.mark.parametrize("call", CALLS)
 def test_answers_are_gensims(ours, theirs, call):
     assert_same(CALLS[call](ours), CALLS[call](theirs))
@@ -90,11 +91,11 @@ def test_queries_follow_every_kind_of_edit(ours):
     ours.most_similar("war")
     ours.vectors[ours.get_index("the")] = 50 * ours["war"]
     assert ours.most_similar("war")[0] == ("the", pytest.approx(1))
-    ours["new"] = 3 * VECTOR
-    assert ours.most_similar(VECTOR)[0] == ("new", pytest.approx(1))
-    ours.add_vectors(["new", "newer"], [-VECTOR, -VECTOR])
-    assert_same(ours[["new", "newer"]], np.array([3 * VECTOR, -VECTOR]))
-    assert ours.get_vecattr("newer", "count") == 0
+    ours["fresh"] = 3 * VECTOR
+    assert ours.most_similar(VECTOR)[0] == ("fresh", pytest.approx(1))
+    ours.add_vectors(["fresh", "fresher"], [-VECTOR, -VECTOR])
+    assert_same(ours[["fresh", "fresher"]], np.array([3 * VECTOR, -VECTOR]))
+    assert ours.get_vecattr("fresher", "count") == 0
     ours.vectors[0] = np.nan
     with pytest.raises(ValueError, match="'the' holds NaN"):
         ours.most_similar("war")
@@ -110,12 +111,12 @@ def test_bad_input_is_named(ours):
     with pytest.raises(KeyError, match="'warr' is not in the vocabulary"):
         ours.most_similar("warr")
     with pytest.raises(ValueError, match=r"shape \(1, 10\), got \(1, 3\)"):
-        ours["new"] = np.ones(3)
+        ours["novel"] = np.ones(3)
     with pytest.raises(ValueError, match="10 finite values"):
         ours.similar_by_vector(np.ones(3))
     with pytest.raises(AttributeError, match="key_to_index"):
         _ = ours.vocab
-    assert "new" not in ours
+    assert "novel" not in ours
 
 
 @pytest.mark.parametrize("binary", [False, True])

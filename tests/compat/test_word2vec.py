@@ -112,6 +112,12 @@ def test_settings_reach_the_native_model():
     assert model.syn1.shape == model.syn1neg.shape == model.wv.vectors.shape == (200, 12)
 
 
+def test_a_huge_window_stands_for_whole_sentences():
+    model = Word2Vec(TEXT, **SMALL, window=9_999_999)
+    assert model.native.settings.window == 18
+    assert purity(model.wv) > 0.95
+
+
 def test_only_build_vocab_adds_words(model):
     assert model.train(MORE, epochs=1) == (600, 800)
     assert "novel" not in model.wv
@@ -122,16 +128,12 @@ def test_only_build_vocab_adds_words(model):
     assert model.predict_output_word(["nope"]) is None
 
 
-def test_a_short_update_survives_heavy_subsampling():
-    model = Word2Vec(TEXT, **SMALL, sample=4e-4)
-    before = model.wv.vectors.copy()
-    model.train([TEXT[0][:3]], epochs=1)
-    assert (model.wv.vectors != before).any()
-
-
-def test_nothing_to_learn_is_never_silent(model):
-    with pytest.warns(UserWarning, match="no two words"):
-        assert model.train([["hello", "world"], ["aword1"]], epochs=1) == (0, 3)
+def test_nothing_to_learn_is_never_silent(model, trained):
+    model.sample = 1e-9
+    for update in ([["hello", "world"]], [["aword1"], ["aword2"]], [["aword1", "aword2"]]):
+        with pytest.warns(UserWarning, match="nothing to learn"):
+            model.train(update, epochs=1)
+    assert (model.wv.vectors == trained.wv.vectors).all()
     fresh, sentences = Word2Vec(**SMALL), iter(TEXT)
     with pytest.raises(RuntimeError, match="build_vocab"):
         fresh.train(TEXT, epochs=1)

@@ -90,6 +90,8 @@ def _describe(file: Path, format: str | None, encoding: str, unicode_errors: str
             "connectors": sorted({word for found in phrases.passes for word in found.connectors}),
             "tokenizer": phrases.tokenizer,
         }
+    if archive.kind == "compat":
+        return {"kind": archive.kind, "format": archive.version, "class": archive.info["family"]}
     keys, info = archive.keys(), archive.info
     facts = {
         "kind": archive.kind,

@@ -15,10 +15,9 @@ from cbowkit.vectors.vectors import Neighbours
 class Queries(Table):
     """The part of `KeyedVectors` that compares vectors. A term is a key or a vector."""
 
-    def _vector(self, term: Any, norm: bool) -> np.ndarray:
-        """`norm` applies only to a key's vector."""
+    def _vector(self, term: Any) -> np.ndarray:
         if isinstance(term, KEY_TYPES):
-            return self.get_vector(term, norm)
+            return self.get_vector(term)
         vector = np.asarray(term, np.float32)
         if vector.shape != (self.vector_size,) or not np.isfinite(vector).all():
             raise ValueError(
@@ -55,13 +54,16 @@ class Queries(Table):
         shares = np.ones(len(terms)) if weights is None else np.asarray(weights, float)
         if shares.shape != (len(terms),):
             raise ValueError(f"{len(terms)} keys need as many weights, got shape {shares.shape}")
+        are_keys = np.array([isinstance(term, KEY_TYPES) for term in terms])
         used = [
             i
             for i, term in enumerate(terms)
-            if not (ignore_missing and isinstance(term, KEY_TYPES)) or term in self
+            if not (ignore_missing and are_keys[i]) or term in self
         ]
-        vectors = np.array([self._vector(terms[i], pre_normalize) for i in used])
-        mean = shares[used] @ vectors.reshape(-1, self.vector_size) / (abs(shares[used]).sum() or 1)
+        vectors = np.reshape([self._vector(terms[i]) for i in used], (-1, self.vector_size))
+        if pre_normalize:
+            vectors = np.where(are_keys[used, None], unit(vectors), vectors)
+        mean = shares[used] @ vectors / (abs(shares[used]).sum() or 1)
         return unit(mean) if post_normalize else np.asarray(mean, self._matrix.dtype)
 
     def most_similar(
@@ -102,7 +104,7 @@ class Queries(Table):
         if not sides[0]:
             raise ValueError("3CosMul needs a positive key or vector")
         above, below = (
-            math.prod((1 + self._cosines(self._vector(term, True), rows)) / 2 for term in side)
+            math.prod((1 + self._cosines(self._vector(term), rows)) / 2 for term in side)
             for side in sides
         )
         return self._best(np.asarray(above / (below + 1e-6)), 0, sides[0] + sides[1], topn)
@@ -141,7 +143,7 @@ class Queries(Table):
 
     def distances(self, word_or_vector: Any, other_words: Iterable[Key] = ()) -> Any:
         """One less the cosine to each of `other_words`, or to every key if there are none."""
-        vector, others = self._vector(word_or_vector, False), _listed(other_words)
+        vector, others = self._vector(word_or_vector), _listed(other_words)
         return 1 - (
             self.cosine_similarities(vector, self[others]) if others else self._cosines(vector)
         )

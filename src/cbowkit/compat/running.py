@@ -5,7 +5,6 @@ tables of the words that training has met so far, in an order of its own.
 """
 
 import copy
-import dataclasses
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -18,14 +17,16 @@ from cbowkit.model.weights import FirstWeights, Known
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
 from cbowkit.training.model import Model
-from cbowkit.training.settings import SETTINGS, Settings, checked
-from cbowkit.training.start import Start
+from cbowkit.training.settings import Settings, checked, with_fixed_defaults
 from cbowkit.training.train import train
 from cbowkit.vectors.vectors import Vectors
 
+NOTHING_TO_LEARN = "there is nothing to learn from"  # as such errors of `train` begin too
+_WIDE = 10  # a window
 _FASTEST = 1.25  # times the native rate, beyond which vectors get worse
-_BLOCK = 2**16  # tokens
-_IDLE = 1e-12  # a rate that moves nothing
+# gensim slows no word for having been seen. But a text that lacks some of the old words also needs
+# them as negatives, and it gets them at any `memory` above 0.
+_FAINT = 1e-9
 
 
 def first_vectors(size: int, vector_size: int, seed: int, top: int = 0) -> np.ndarray:
@@ -45,7 +46,8 @@ class Run:
         pace: float,
         first_seed: int,
     ) -> None:
-        self._wv, self._native, self._settings, self._pace = wv, native, settings, pace
+        self._wv, self._native, self._pace = wv, native, pace
+        self._settings = settings | {"window": _window(settings["window"], corpus)}
         # With no counts, the words outside the vocabulary fall to min_count=1.
         is_known = np.fromiter(map(wv.key_to_index.__contains__, corpus.keys), bool)
         self._corpus = copy.copy(corpus)
@@ -55,21 +57,6 @@ class Run:
         self._edited, self._locked = _edited_keys(wv, native, first_seed), _locked_keys(wv)
         self._kept = self._locked | (self._edited - self._met)  # whose vectors stay as they are
 
-    def obstacle(self) -> str | None:
-        """Why there is nothing to learn, if so."""
-        is_known = np.insert(self._corpus.counts > 0, 0, False)
-        ids, follows_word = self._corpus.stored, False
-        for top in range(0, len(ids), _BLOCK):
-            block = ids[top : top + _BLOCK]
-            are_words = np.append(follows_word, block[is_known[block] | (block == 0)] > 0)
-            if (are_words[1:] & are_words[:-1]).any():
-                return None
-            follows_word = are_words[-1]
-        reason = "no two words of the vocabulary share a sentence"
-        if not self._corpus.keys:
-            reason = "the text is empty, or is a generator that build_vocab has used up"
-        return f"there is nothing to learn from: {reason}"
-
     def train(self, workers: int, after_epoch: Callable[[int, float], bool] | None) -> Model:
         """`after_epoch(epoch, loss)` runs with `wv` up to date, and returns True to stop."""
 
@@ -77,46 +64,42 @@ class Run:
             self._publish(vectors)
             return after_epoch is not None and after_epoch(epoch, loss)
 
-        options: dict[str, Any] = self._settings | {"min_count": 1, "workers": workers}
-        options |= {"backend": "numpy", "progress": False}
-        if "memory" in SETTINGS:
-            options["memory"] = 0  # gensim slows no word for having been seen
-        start = self._start(options)
-        if start and (frozen := self._locked.intersection(start.keys)):
-            options["freeze"] = frozen
-        options |= {"alpha": self._alpha(start), "callback": after_epoch and callback}
-        model = train(self._corpus, start=start, **options)
+        if not self.tokens:
+            raise ValueError(
+                f"{NOTHING_TO_LEARN}: the text has no word of the vocabulary, or is a generator "
+                "that build_vocab has used up"
+            )
+        start = self._start()
+        is_partial = isinstance(start, Model) and not self._met.issuperset(start.keys)
+        model = train(
+            self._corpus,
+            start=start,
+            freeze=start is not None and self._locked.intersection(start.keys),
+            memory=_FAINT if is_partial else 0,
+            alpha=self._alpha(),
+            min_count=1,
+            workers=workers,
+            backend="numpy",
+            callback=callback if after_epoch else None,
+            progress=False,
+            **self._settings,
+        )
         self._publish(model.vectors)
         return model
 
-    def _alpha(self, start: Model | None) -> float:
-        norm = Start.open(start).norm if start else 0
-        native = Settings.complete(checked(self._settings), self.tokens, on_gpu=False, norm=norm)
+    def _alpha(self) -> float:
+        given = with_fixed_defaults(checked(self._settings))
+        native = Settings.complete(given, self.tokens, self._corpus.counts, on_gpu=False)
         return native.alpha * min(self._pace, _FASTEST)
 
-    def _start(self, options: dict[str, Any]) -> Model | None:
-        """The native model, with the program's changes to `wv` made to its input table."""
-        start, changed = self._native, self._edited | self._locked
-        size = len(start.keys) if start else 0
-        if (changed & self._met).difference(start.keys if start else ()):
-            start = self._grown(options)
-        if start is None or not self._edited:
-            return start
-        rows = np.flatnonzero([key in self._edited for key in start.keys])
-        inputs, old = np.array(start.weights.input), rows[rows < size]
-        inputs[rows] = self._wv[[start.keys[row] for row in rows]]
-        if self._native:  # whose vectors are more than their input rows
-            inputs[old] -= self._native.vectors.matrix[old] - self._native.weights.input[old]
-        return dataclasses.replace(start, weights=start.weights._replace(input=inputs))
-
-    def _grown(self, options: dict[str, Any]) -> Model:
-        """The native model with rows for the new words of the corpus, and nothing learnt."""
-        idle: dict[str, Any] = {"alpha": _IDLE, "epochs": 1, "subwords": False, "sample": 0}
-        grown = train(self._corpus, start=self._native, **options | idle)
-        counts = np.zeros_like(grown.counts)
-        if self._native:
-            counts[: len(self._native.keys)] = self._native.counts
-        return dataclasses.replace(grown, counts=counts)
+    def _start(self) -> Model | Vectors | None:
+        """The native model, or `wv` where that model lacks a vector that the text is to meet."""
+        trained = set(self._native.keys if self._native else ())
+        if not self._met & (self._edited | (self._locked - trained)):
+            return self._native
+        meant = trained | self._edited | self._locked  # the others are random
+        keys = [key for key in self._wv.index_to_key if key in meant]
+        return Vectors(keys, self._wv[keys])
 
     def _publish(self, vectors: Vectors) -> None:
         keys = (None if key in self._kept else key for key in vectors.keys)
@@ -129,6 +112,15 @@ def shared_rows(wv: KeyedVectors, keys: Any) -> tuple[np.ndarray, np.ndarray]:
     """For those of `keys` that `wv` has, their rows there and their places in `keys`."""
     rows = np.fromiter(map(wv.key_to_index.get, keys, itertools.repeat(-1)), int)
     return rows[rows >= 0], np.flatnonzero(rows >= 0)
+
+
+def _window(window: int, corpus: Corpus) -> int:
+    """Programs ask for whole sentences by a huge window, which would be slow, or over the limit."""
+    if window <= _WIDE:
+        return window
+    ends = np.flatnonzero(corpus.ids == 0)
+    longest = int(np.diff(ends, prepend=-1, append=len(corpus.ids)).max())
+    return min(window, max(2 * longest, _WIDE))
 
 
 def _edited_keys(wv: KeyedVectors, native: Model | None, seed: int) -> set[Key]:

@@ -24,6 +24,8 @@ class Table(ExplainsMissing):
     An integer that is not a key stands for a row. With `subwords`, every string has a vector.
     """
 
+    _norms: np.ndarray | None
+    _searchable: tuple[np.ndarray, np.ndarray] | None
     _MISSING: ClassVar[dict[str, str]] = {
         "vocab": "as in gensim 4, use key_to_index and get_vecattr",
         "index2word": "as in gensim 4, use index_to_key",
@@ -76,7 +78,7 @@ class Table(ExplainsMissing):
     @vectors.setter
     def vectors(self, matrix: Any) -> None:
         self._matrix: np.ndarray = np.asarray(matrix)
-        self._searchable: tuple[np.ndarray, np.ndarray] | None = None
+        self.fill_norms()
 
     def _searched(self) -> tuple[np.ndarray, np.ndarray]:
         """The matrix as float32, and its `ranking.inverse_norms`."""
@@ -216,7 +218,9 @@ class Table(ExplainsMissing):
 
     @property
     def norms(self) -> np.ndarray:
-        return np.asarray(np.linalg.norm(self._matrix, axis=1))
+        if self._norms is None:
+            self._norms = np.asarray(np.linalg.norm(self._matrix, axis=1))
+        return self._norms
 
     @norms.setter
     def norms(self, _: object) -> None:
@@ -224,7 +228,7 @@ class Table(ExplainsMissing):
 
     def fill_norms(self, force: bool = False) -> None:
         """Needed only after changing the matrix through a reference taken before the last query."""
-        self._searchable = None
+        self._searchable = self._norms = None
 
     def get_normed_vectors(self) -> np.ndarray:
         return unit(self._matrix)

@@ -15,7 +15,7 @@ from cbowkit.compat.callbacks import CallbackAny2Vec
 from cbowkit.compat.keyedvectors import KeyedVectors
 from cbowkit.compat.persistence import Packed, Saved, saved_bytes
 from cbowkit.compat.refusals import ExplainsMissing, refuse
-from cbowkit.compat.running import Run, first_vectors, shared_rows
+from cbowkit.compat.running import NOTHING_TO_LEARN, Run, first_vectors, shared_rows
 from cbowkit.compat.sentences import (
     MAX_WORDS_IN_BATCH,
     LineSentence,
@@ -44,7 +44,6 @@ __all__ = [
 
 FAST_VERSION = 1  # by which programs ask whether training is compiled
 ALPHA, MIN_ALPHA, SAMPLE = 0.025, 0.0001, 0.001  # gensim's defaults
-_FEW = 10
 _NOT_SAVED = ("wv", "native", "raw_vocab")
 
 
@@ -122,7 +121,7 @@ class Word2Vec(ExplainsMissing, Saved):
         self.running_training_loss = 0.0
         self.wv = KeyedVectors(self.vector_size)
         self.native: Model | None = None
-        check_negatives(checked(self._settings(tokens=1)))
+        check_negatives(checked(self._settings(tokens=1) | {"window": None}))
         if sentences is not None or corpus_file is not None:
             corpus, count = read_corpus(sentences, corpus_file, workers)
             self._add_words(_counts_of(corpus), count, False, trim_rule)
@@ -221,7 +220,7 @@ class Word2Vec(ExplainsMissing, Saved):
             "skipgram": flag("sg", self.sg),
             "hierarchical": flag("hs", self.hs),
             "vector_size": self.wv.vector_size,
-            "window": self.window,
+            "window": whole_number("window", self.window),
             "negative": self.negative,
             "ns_exponent": self.ns_exponent,
             "sample": self._sample(tokens),
@@ -232,14 +231,11 @@ class Word2Vec(ExplainsMissing, Saved):
         }
 
     def _sample(self, tokens: int) -> float | None:
-        """gensim judges how common a word is by the vocabulary's counts, and we by the text's."""
         sample = real_number("sample", self.sample, zero=True)
         if sample == SAMPLE:
             return None  # which is the same, but thins a short text less
         total = max(int(np.sum(self.wv.expandos.get("count", 0))), tokens)
         share = sample / total if sample >= 1 else sample  # gensim also takes a count
-        # In a short text every word seems common, so a few occurrences prove nothing.
-        share = max(share, min(share * total, _FEW) / tokens)
         return share if share < 1 else 0
 
     def _train(self, corpus: Corpus, callbacks: Sequence[CallbackAny2Vec]) -> int:
@@ -262,12 +258,12 @@ class Word2Vec(ExplainsMissing, Saved):
         )
         pace, settings = sum(rates) / (ALPHA + MIN_ALPHA), self._settings(max(len(corpus), 1))
         run = Run(self.wv, self.native, corpus, settings, pace, self.seed)
-        if obstacle := run.obstacle():
-            if self.native is None:
-                raise ValueError(obstacle)
-            warnings.warn(obstacle, stacklevel=3)
-            return 0
-        self._run(run, callbacks)
+        try:
+            self._run(run, callbacks)
+        except ValueError as error:
+            if self.native is None or not str(error).startswith(NOTHING_TO_LEARN):
+                raise
+            warnings.warn(str(error), stacklevel=3)  # a stream of updates may hold an idle one
         self._tell(callbacks, "on_train_end")
         return run.tokens
 
