@@ -11,6 +11,7 @@ OPTIONS = [
     {"min_count": 2},
     {"min_count": 2, "connector_words": compat.ENGLISH_CONNECTOR_WORDS, "delimiter": " "},
     {"min_count": 3, "scoring": "npmi", "threshold": 0.5},
+    {"min_count": 3, "scoring": gensim.models.phrases.npmi_scorer, "threshold": 0.5},
 ]
 
 
@@ -41,8 +42,9 @@ def test_a_new_threshold_takes_effect():
     assert phrases.export_phrases() == theirs.export_phrases() != frozen.export_phrases()
 
 
-def test_saved_phrases_merge_alike_but_cannot_grow(tmp_path):
-    phrases = compat.Phrases(TEXT, **OPTIONS[1])
+@pytest.mark.parametrize("options", OPTIONS)
+def test_saved_phrases_merge_alike_but_cannot_grow(options, tmp_path):
+    phrases = compat.Phrases(TEXT, **options)
     phrases.save(tmp_path / "phrases")
     for back in (compat.Phrases.load(tmp_path / "phrases"), pickle.loads(pickle.dumps(phrases))):
         assert list(back[TEXT]) == list(phrases[TEXT]) != TEXT
@@ -54,8 +56,8 @@ def test_saved_phrases_merge_alike_but_cannot_grow(tmp_path):
 
 
 def test_mistakes_with_phrases_are_named():
-    with pytest.raises(NotImplementedError, match="scoring"):
-        compat.Phrases(scoring=gensim.models.phrases.npmi_scorer)
+    with pytest.raises(ValueError, match="scoring"):
+        compat.Phrases(scoring="pmi")
     with pytest.raises(TypeError, match="list of words"):
         compat.Phrases(TEXT)["new york"]
 

@@ -2,21 +2,17 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import MappingProxyType
 from typing import Any, Self
 
-import numpy as np
-
 from cbowkit.compat.persistence import Packed, Saved
+from cbowkit.compat.phrase_scoring import counts_in, joined, phrase_scores
 from cbowkit.compat.refusals import refuse
 from cbowkit.compat.sentences import read_corpus
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
 from cbowkit.text.corpus import Corpus
-from cbowkit.text.phrase_candidates import Candidates
-from cbowkit.text.phrase_counting import count_candidates, parts_of
-from cbowkit.text.phrase_finding import find_phrases
 from cbowkit.text.phrase_merging import Pass
 from cbowkit.text.phrases import Phrases as NativePhrases
 from cbowkit.text.phrases import require_words, word_list
@@ -59,17 +55,16 @@ class _Merger(Saved):
         return self._found
 
     def _find(self, texts: list[Corpus]) -> None:
-        if callable(self.scoring):
-            refuse("a function as scoring", "use 'default' or 'npmi'")
         if not isinstance(self.delimiter, str):
             raise TypeError(f"delimiter must be a string, got {self.delimiter!r}")
+        corpus, join = joined(texts), self.delimiter.join
         rule = self.min_count, self.threshold, self.scoring, self.connector_words
-        found, join = find_phrases(_joined(texts), *rule), self.delimiter.join
-        passes = tuple(
-            Pass(connectors, {parts: (join(parts), score) for parts, (_, score) in phrases.items()})
-            for connectors, phrases in found.passes
+        scores = phrase_scores(corpus, *rule)
+        found = Pass(
+            frozenset(self.connector_words),
+            {parts: (join(parts), score) for parts, score in scores.items()},
         )
-        self._found = NativePhrases(passes, found.spelling, found.tokenizer)
+        self._found = NativePhrases((found,), corpus.spelling, corpus.tokenizer)
         self._found_with = self._settings()
 
     def __getitem__(self, sentence: Iterable[Any]) -> Any:
@@ -113,6 +108,7 @@ class _Merger(Saved):
     def _packed(self) -> Packed:
         info = self._settings() | {"corpus_word_count": self.corpus_word_count}
         info["connector_words"] = sorted(self.connector_words)
+        info["scoring"] = getattr(self.scoring, "__name__", str(self.scoring))
         return {"settings": info}, {"phrases": self.native.packed()}
 
     @classmethod
@@ -145,7 +141,7 @@ class Phrases(_Merger):
         max_vocab_size: int = 40_000_000,
         delimiter: str = "_",
         progress_per: int = 10_000,
-        scoring: str = "default",
+        scoring: str | Callable[..., float] = "default",
         connector_words: Iterable[str] = frozenset(),
     ) -> None:
         self.min_count, self.threshold, self.scoring = min_count, threshold, scoring
@@ -168,16 +164,12 @@ class Phrases(_Merger):
     @functools.cached_property
     def vocab(self) -> dict[str, int]:
         """The count of each word but the connectors, and of each candidate for a phrase."""
-        corpus = _joined(self._held_texts("vocab"))
-        candidates, words = Candidates(corpus, self.connector_words), np.array(corpus.keys, object)
-        counted = candidates.is_anchor[1:]
-        counts = dict(zip(words[counted], corpus.counts[counted].tolist(), strict=True))
-        for length, tally in count_candidates(candidates).items():
-            for records in parts_of(tally):
-                rows = words[candidates.decoded(records["code"], length) - 1].tolist()
-                keys = map(self.delimiter.join, rows)
-                for key, count in zip(keys, records["count"].tolist(), strict=True):
-                    counts[key] = counts.get(key, 0) + count
+        counts: dict[str, int] = {}
+        for parts, count in counts_in(
+            joined(self._held_texts("vocab")), self.connector_words
+        ).items():
+            key = self.delimiter.join(parts)
+            counts[key] = counts.get(key, 0) + count
         return counts
 
     def freeze(self) -> "FrozenPhrases":
@@ -214,15 +206,3 @@ class _Merged:
 
     def __getitem__(self, index: int | slice) -> Any:
         return self._phrases[self._sentences[index]]
-
-
-def _joined(texts: list[Corpus]) -> Corpus:
-    return texts[0] if len(texts) == 1 else Corpus(itertools.chain(*map(_sentences_of, texts)))
-
-
-def _sentences_of(corpus: Corpus) -> Iterator[list[Any]]:
-    words, ids = [None, *corpus.keys], corpus.stored
-    blocks = (ids[top : top + 2**16].tolist() for top in range(0, len(ids), 2**16))
-    for is_sentence, run in itertools.groupby(itertools.chain.from_iterable(blocks), bool):
-        if is_sentence:
-            yield list(map(words.__getitem__, run))
