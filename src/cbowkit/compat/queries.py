@@ -15,9 +15,10 @@ from cbowkit.vectors.vectors import Neighbours
 class Queries(Table):
     """The part of `KeyedVectors` that compares vectors. A term is a key or a vector."""
 
-    def _vector(self, term: Any) -> np.ndarray:
+    def _vector(self, term: Any, norm: bool = False) -> np.ndarray:
+        """`norm` applies only to a key's vector."""
         if isinstance(term, KEY_TYPES):
-            return self.get_vector(term)
+            return self.get_vector(term, norm)
         vector = np.asarray(term, np.float32)
         if vector.shape != (self.vector_size,) or not np.isfinite(vector).all():
             raise ValueError(
@@ -104,7 +105,7 @@ class Queries(Table):
         if not sides[0]:
             raise ValueError("3CosMul needs a positive key or vector")
         above, below = (
-            math.prod((1 + self._cosines(self._vector(term), rows)) / 2 for term in side)
+            math.prod((1 + self._cosines(self._vector(term, True), rows)) / 2 for term in side)
             for side in sides
         )
         return self._best(np.asarray(above / (below + 1e-6)), 0, sides[0] + sides[1], topn)

@@ -47,7 +47,7 @@ class Run:
         first_seed: int,
     ) -> None:
         self._wv, self._native, self._pace = wv, native, pace
-        self._settings = settings | {"window": _window(settings["window"], corpus)}
+        self._settings: dict[str, Any] = settings | {"window": _window(settings["window"], corpus)}
         # With no counts, the words outside the vocabulary fall to min_count=1.
         is_known = np.fromiter(map(wv.key_to_index.__contains__, corpus.keys), bool)
         self._corpus = copy.copy(corpus)
