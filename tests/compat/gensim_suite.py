@@ -7,6 +7,7 @@ replaced in them. A name that they import and the layer lacks fails the tests th
 """
 
 import ast
+import contextlib
 import importlib
 import sys
 import tempfile
@@ -32,7 +33,7 @@ class Redirect(ast.NodeTransformer):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for name in NAMES:
             source = (Path(gensim.__file__).parent / "test" / name).read_text(encoding="utf-8")
             tree = Redirect().visit(ast.parse(source.replace("gensim.models", "cbowkit.compat")))

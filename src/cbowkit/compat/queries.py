@@ -9,7 +9,6 @@ import numpy as np
 from cbowkit.compat.table import KEY_TYPES, Table, unit
 from cbowkit.text.spelling import Key
 from cbowkit.vectors import ranking
-from cbowkit.vectors.vectors import Neighbours
 
 
 class Queries(Table):
@@ -165,7 +164,7 @@ class Queries(Table):
 
     def relative_cosine_similarity(self, wa: Key, wb: Key, topn: int = 10) -> float:
         """The cosine of two keys, over the sum of those of the first one's `topn` neighbours."""
-        neighbours: Neighbours = self.similar_by_key(wa, topn)
+        neighbours = self.similar_by_key(wa, topn)
         if not neighbours:
             raise ValueError(f"{wa!r} has no neighbours to compare with, at topn={topn}")
         return float(self.similarity(wa, wb)) / sum(cosine for _, cosine in neighbours)
