@@ -28,7 +28,8 @@ from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
-from cbowkit.training.model import Model, load_model
+from cbowkit.training.loading import load_model
+from cbowkit.training.model import Model
 from cbowkit.training.settings import check_negatives, checked
 from cbowkit.vectors.hashed import HashedSubwords
 
