@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cbowkit.files import PathLike
-from cbowkit.vectors.evaluation import _are_right, _Words
+from cbowkit.vectors.evaluation import AskedWords, are_right
 from cbowkit.vectors.question_files import QuestionFile
 from cbowkit.vectors.vectors import Vectors
 
@@ -17,11 +17,11 @@ def analogies(
     """The accuracy, and the correct and incorrect questions of each section and then of all."""
     asked = QuestionFile(path, "utf-8").analogies()
     words = list(itertools.chain(*asked.values()))
-    found = _Words(vectors, words, restrict_vocab, ignore_case)
+    found = AskedWords(vectors, words, restrict_vocab, ignore_case)
     rows = found.rows.reshape(-1, 4)
     answered, right = rows.min(axis=1) >= 0, np.zeros(len(rows), bool)
     if answered.any():
-        right[answered] = _are_right(vectors, found, rows[answered])
+        right[answered] = are_right(vectors, found, rows[answered])
     wrong = ~right & (answered | count_unknown)
     shown = [word.upper() for word in words] if ignore_case else words
     questions = [tuple(shown[at : at + 4]) for at in range(0, len(shown), 4)]
@@ -48,7 +48,7 @@ def word_pairs(
 
     pairs = file.pairs()
     words = [word for pair in pairs for word in (pair.first, pair.second)]
-    found = _Words(vectors, words, restrict_vocab, ignore_case)
+    found = AskedWords(vectors, words, restrict_vocab, ignore_case)
     rows = found.rows.reshape(-1, 2)
     answered = rows.min(axis=1) >= 0
     used = answered | count_unknown

@@ -73,6 +73,7 @@ class Predictor:
 def _height(model: "Model") -> int:
     """How many hidden vectors are scored at once."""
     cells = 2**22 if is_on_cpu(model.weights.input) else 2**27
+    cells //= 1 if model.paths is None else 2  # a tree has twice as many turns as words
     return min(max(cells // len(model.keys), 16), 1024)
 
 

@@ -66,7 +66,7 @@ def _opened(path: PathLike | QuestionFile, encoding: str) -> QuestionFile:
     return path if isinstance(path, QuestionFile) else QuestionFile(path, encoding)
 
 
-class _Words:
+class AskedWords:
     """The words of a test, as rows of the first `size` keys, followed by the unseen words.
 
     A word's row is that of the same key if there is one, and otherwise the first that is spelt
@@ -125,12 +125,12 @@ def evaluate_analogies(
     sections = file.analogies()
     with current_device(only_vectors(vectors).matrix):
         asked = list(itertools.chain(*sections.values()))
-        words = _Words(vectors, asked, restrict_vocab, ignore_case)
+        words = AskedWords(vectors, asked, restrict_vocab, ignore_case)
         questions = words.rows.reshape(-1, 4)
         answered = (questions.min(axis=1) >= 0) & (questions[:, 3] < words.size)
         right = np.zeros(len(questions), bool)
         if answered.any():
-            right[answered] = _are_right(vectors, words, questions[answered])
+            right[answered] = are_right(vectors, words, questions[answered])
         elif not file.holds_analogies(asked):
             raise ValueError(
                 f"{file.path} holds word pairs with scores, so use evaluate_pairs; if they are "
@@ -142,7 +142,7 @@ def evaluate_analogies(
     return _tally(facts, {name: _tally(part, {}) for name, part in parts})
 
 
-def _are_right(vectors: Vectors, words: _Words, asked: np.ndarray) -> np.ndarray:
+def are_right(vectors: Vectors, words: AskedWords, asked: np.ndarray) -> np.ndarray:
     matrix = viewed(vectors.matrix)[: words.size, :]
     a, b, c = (words.units(asked[:, i]) for i in range(3))
     _, rows = ranking.nearest(b + c - a, matrix, ranking.inverse_norms(matrix), 8)
@@ -176,7 +176,7 @@ def evaluate_pairs(
     pairs = _opened(path, encoding).pairs(columns)
     with current_device(only_vectors(vectors).matrix):
         both = [word for pair in pairs for word in (pair.first, pair.second)]
-        words = _Words(vectors, both, restrict_vocab, ignore_case)
+        words = AskedWords(vectors, both, restrict_vocab, ignore_case)
         answered = (words.rows.reshape(-1, 2) >= 0).all(axis=1)
         rows = words.rows.reshape(-1, 2)[answered]
         a, b = (words.units(rows[:, i]) for i in range(2))
