@@ -19,6 +19,9 @@ nox.options.sessions = ["lint", "types", "layers", "backends", "docs", "wheel"]
 PROJECT = nox.project.load_toml("pyproject.toml")
 EXTRAS = ("jax", "ja", "plot", "sklearn")
 REPEAT = ("-m", "not once")  # for a backend that has already run, in another version or mode
+# The tests of the code that is written against the array API, on which types and versions tell.
+ARRAY_CODE = ("tests/backend", "tests/book", "tests/sampling", "tests/model")
+REFERENCE_RUN = "tests/training/test_reference_run.py"
 
 # These sessions share one environment. All but `wheel` share the kernel's cache, which is in src.
 shared_session = nox.session(python=False, requires=["environment"])
@@ -115,14 +118,14 @@ def jax(session: nox.Session) -> None:
 @shared_session
 def jax64(session: nox.Session) -> None:
     """JAX in 64 bits."""
-    run_shared(session, *suite(session, "jax64", *REPEAT))
+    run_shared(session, *suite(session, "jax64", *REPEAT, *ARRAY_CODE, REFERENCE_RUN))
 
 
 @nox.session(python=newer_python() or "3.12")
 def jax_newest(session: nox.Session) -> None:
     """The newest JAX."""
     session.install("--upgrade", "-e", ".", jax_for_this_machine(), *groups("test"))
-    session.run(*suite(session, "jax", *REPEAT))
+    session.run(*suite(session, "jax", *REPEAT, *ARRAY_CODE, "tests/engines"))
 
 
 @nox.session
@@ -132,8 +135,10 @@ def lowest(session: nox.Session) -> None:
     optional = (line for extra in EXTRAS for line in project["optional-dependencies"][extra])
     pins = [line.replace(">=", "==") for line in (*project["dependencies"], *optional)]
     session.install("-e", ".", *pins, *groups("test"))
-    for backend in ("numpy", "jax"):
-        session.run(*suite(session, backend, *REPEAT), env={"JAX_PLATFORMS": "cpu"})
+    # Each kind of kernel takes seconds to compile, and the reference run has one of every part.
+    kernels = "--ignore=tests/engines", "--ignore=tests/training", "--ignore=tests/compat"
+    session.run(*suite(session, "numpy", *REPEAT, *kernels, "tests", REFERENCE_RUN))
+    session.run(*suite(session, "jax", *REPEAT, "tests/book"), env={"JAX_PLATFORMS": "cpu"})
 
 
 @nox.session
@@ -142,7 +147,7 @@ def hostcuda(session: nox.Session) -> None:
     if obstacle := hostcuda_obstacle():
         session.error(f"hostcuda cannot run: {obstacle}")
     session.install("-e", ".", *groups("test", "hostcuda"))
-    session.run(*suite(session, "hostcuda"))
+    session.run(*suite(session, "hostcuda", *REPEAT))
 
 
 @nox.session

@@ -16,6 +16,8 @@ import pytest
 from backends import NAMES, open_backend
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # leave room for CuPy
+# Compiling takes most of a JAX test's time, and the arrays are tiny.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 hypothesis.settings.register_profile(
     "quick",
     derandomize=True,
@@ -67,7 +69,13 @@ def put(request, xp):
     return lambda values, dtype=None: xp.asarray(np.array(values, dtype), device=device)
 
 
-@pytest.fixture(params=oracles.MODELS)
+# The repeated sessions take only the simplest model and the one that has every part.
+@pytest.fixture(
+    params=[
+        pytest.param(name, marks=() if name in ("cbow", "skipgram, both") else pytest.mark.once)
+        for name in oracles.MODELS
+    ]
+)
 def kind(request):
     """The settings that choose each model."""
     return oracles.MODELS[request.param]

@@ -12,7 +12,7 @@ from backends import assert_close
 
 import cbowkit
 
-pytestmark = [pytest.mark.jax, pytest.mark.once]
+pytestmark = pytest.mark.jax
 CALL = "cbowkit.train(np.arange(3000) ** 2 % 47, batch_size=64, **{'epochs': 2} | options)"
 
 
@@ -20,6 +20,7 @@ def reference(**options):
     return eval(CALL, {"cbowkit": cbowkit, "np": np, "options": options | {"backend": "numpy"}})
 
 
+@pytest.mark.once
 def test_jax_imported_late_with_its_settings_untouched(python):
     code = """
 import cbowkit
@@ -65,6 +66,7 @@ for size, devices in (16, jax.make_mesh((2, 2), ("a", "b"))), (10, jax.devices()
         assert_close(found.matrix, reference(vector_size=size).vectors.matrix, 1e-4)
 
 
+@pytest.mark.once
 def test_each_model_on_three_devices(python, tmp_path):
     kinds = list(oracles.MODELS.values())[1:]
     code = f"""
@@ -111,6 +113,7 @@ options = dict(vector_size=10, devices=jax.devices(), {options})
             peer.kill()
 
 
+@pytest.mark.once
 def test_two_processes_give_the_single_device_vectors(tmp_path):
     results = run_pair(tmp_path, "checkpoint='run.cbow', checkpoint_every=rank * 99")
     assert [code for _, code in results] == [0, 0], results
@@ -119,12 +122,14 @@ def test_two_processes_give_the_single_device_vectors(tmp_path):
         assert_close(found.matrix, reference(vector_size=10).vectors.matrix, 1e-4)
 
 
+@pytest.mark.once
 def test_processes_with_different_settings_are_refused(tmp_path):
     assert all(
         "different corpora or settings" in error for error, _ in run_pair(tmp_path, "seed=rank")
     )
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("victim", [0, 1])
 def test_a_peer_that_dies_ends_the_run(tmp_path, victim):
     results = run_pair(tmp_path, f"epochs=9, callback=lambda *_: rank == {victim} and os._exit(7)")

@@ -1,6 +1,5 @@
 """Model and corpus files."""
 
-import dataclasses
 import os
 import shutil
 from pathlib import Path
@@ -77,7 +76,8 @@ def test_format_2_still_opens():
     assert model.keys == ["red_fox", "ox", "猫"]
     assert model.paths.tolist() == [[2, -1], [0, 3], [1, 3]]
     assert model.read([["red", "fox", "ox"]]).keys == ["red_fox", "ox"]
-    assert_close(model.vectors["box"], dataclasses.replace(model).vectors["box"])  # fitted anew
+    assert model.vectors.most_similar("box")[0][0] in ("ox", "red_fox")
+    assert len(model.waiting) == 1
     assert sum(chance for _, chance in model.predict(["ox"])) == pytest.approx(1)
 
 

@@ -26,6 +26,7 @@ def traced(function):
         tracemalloc.stop()
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["v.bin", "m.cbow"])
 def test_the_peak_is_near_the_matrix(tmp_path, name):
     path, keys = tmp_path / name, [f"word{i}" for i in range(ROWS)]

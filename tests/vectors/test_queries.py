@@ -71,6 +71,7 @@ def test_batched_queries_equal_single_ones(ours):
     assert ours.most_similar_batch([]) == []
 
 
+@pytest.mark.once
 @given(st.integers(1, 9000), st.integers(1, 12))
 def test_ranking_equals_sorting(put, rng, size, k):
     matrix, queries = (rng.standard_normal((n, 8), np.float32) for n in (size, 3))

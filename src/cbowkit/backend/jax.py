@@ -51,9 +51,6 @@ class JaxBackend(Backend):
     def viewed(self, x: Array) -> Array:
         return np.asarray(x) if self._has_one_device(x) and self.is_on_cpu(x) else x
 
-    def wait(self, x: Array) -> None:
-        x.block_until_ready()
-
     def is_traced(self, x: Array) -> bool:
         return isinstance(x, jax.core.Tracer)
 

@@ -55,9 +55,6 @@ class Backend:
         """`x`, or a NumPy view of it where small operations are faster that way."""
         return x
 
-    def wait(self, x: Array) -> None:
-        """Return once computing `x` no longer reads any of the host's memory."""
-
     def protected(self, x: Array) -> Array:
         """`x`, marked so that `writable` copies it."""
         _protected[id(x)] = x

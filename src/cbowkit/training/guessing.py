@@ -16,9 +16,12 @@ _REACH = 5
 _LENGTH = 0.5  # of a guess, over that of the old rows
 
 
-def guesses(plan: Plan, old: Known) -> np.ndarray:
-    """For each word after the `old` ones, its neighbours' direction from the old words' mean."""
-    together = _together(plan, old.height)
+def guesses(plan: Plan, counts: np.ndarray, old: Known) -> np.ndarray:
+    """For each word after the `old` ones, its neighbours' direction from the old words' mean.
+
+    `counts` are those of the plan's own text.
+    """
+    together = _together(plan, counts, old.height)
     sums = np.zeros((together.shape[0], old.table.shape[1]), np.float32)
     mean, lengths, height = np.zeros(sums.shape[1], np.float32), [], 2**22 // sums.shape[1]
     for top in range(0, old.height, height):
@@ -32,9 +35,9 @@ def guesses(plan: Plan, old: Known) -> np.ndarray:
     return np.asarray(sums * length / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-3))
 
 
-def _together(plan: Plan, known: int) -> scipy.sparse.csc_array:
+def _together(plan: Plan, counts: np.ndarray, known: int) -> scipy.sparse.csc_array:
     """(new words, old words): how often they stand near, counting common words less."""
-    rows, counts = plan.vocabulary.rows, plan.vocabulary.counts
+    rows = plan.vocabulary.rows
     chances = np.where(rows >= known, _OCCURRENCES / counts[rows].clip(_OCCURRENCES), 0)
     weights = (plan.thresholds / 2**31).astype(np.float32) ** 2
     shape = len(counts) - known, known

@@ -99,22 +99,29 @@ def prepare(
         workers=hardware.workers,
         frozen=Frozen(frozen.rows, start.vectors) if start and frozen.rows.size else None,
     )
-    paces = paces_for(blank, vocabulary.counts, start, frozen.rows)
-    if settings.memory:
-        vocabulary = replace(vocabulary, counts=sampling_counts(vocabulary.counts, counts))
-    job = job_for(corpus, vocabulary, settings, blank.paths, paces)
     first = FirstWeights(len(counts), settings.vector_size, settings.seed, sections)
-    if start and not saved and not mix:
+    job = _job(blank, corpus, vocabulary, paces_for(blank, vocabulary.counts, start, frozen.rows))
+    if start and not saved and not mix and len(counts) > len(start.keys):
         from cbowkit.training.guessing import guesses  # which imports SciPy
 
-        first = replace(first, guesses=guesses(job.plan, sections[0]))
-    if isinstance(settings.subwords, tuple):
+        first = replace(first, guesses=guesses(job.plan, vocabulary.counts, sections[0]))
+    _check_subwords(blank, job, first)
+    return blank, job, first
+
+
+def _job(model: Model, corpus: Corpus, vocabulary: Vocabulary, paces: np.ndarray) -> Job:
+    if model.settings.memory:
+        vocabulary = replace(vocabulary, counts=sampling_counts(vocabulary.counts, model.counts))
+    return job_for(corpus, vocabulary, model.settings, model.paths, paces)
+
+
+def _check_subwords(model: Model, job: Job, first: FirstWeights) -> None:
+    """Refuse now what would otherwise fail after the last epoch."""
+    if isinstance(model.settings.subwords, tuple):
         from cbowkit.vectors.fitting import Fit  # which imports SciPy
 
-        # Refuse now what would otherwise fail after the last epoch.
-        fit = Fit(vocabulary.keys, settings.subwords).need(settings.vector_size)
-        require_memory(np.empty(0), fit, *job.host_needs(first, len(sections) + 2))
-    return blank, job, first
+        fit = Fit(model.keys, model.settings.subwords).need(first.vector_size)
+        require_memory(np.empty(0), fit, *job.host_needs(first, len(first.sections) + 1))
 
 
 def _words(
@@ -124,10 +131,8 @@ def _words(
     known, corpus = start.matched(corpus) if start else ([], corpus)
     if saved:
         return Vocabulary.select(corpus, 1, 0, saved.keys), saved.counts, saved.waiting
-    waiting, hashes = (
-        start.model.waiting if start and start.model else NOBODY,
-        hashes_of(corpus.keys),
-    )
+    waiting = start.model.waiting if start and start.model else NOBODY
+    hashes = hashes_of(corpus.keys)
     before = counts_in(waiting, hashes)
     limits = given["min_count"], given.get("max_vocab_size")
     vocabulary = Vocabulary.select(corpus, *limits, known, before)

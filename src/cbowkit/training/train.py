@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cbowkit.backend import backend_of, current_device, put_beside
+from cbowkit.backend import current_device, put_beside
 from cbowkit.engines.choice import Hardware
 from cbowkit.files import PathLike
 from cbowkit.model.weights import Weights
@@ -126,7 +126,5 @@ with_settings(train)
 
 
 def _stops(callback: Callable[..., object], model: Model) -> bool:
-    matrix = model.vectors.matrix
-    backend_of(matrix).wait(matrix)  # which reads tables that the engine will take back
     answer = callback(len(model.losses), model.losses[-1], model.vectors)
     return isinstance(answer, bool | np.bool_) and bool(answer)

@@ -19,6 +19,7 @@ from cbowkit.host.cores import in_parallel
 from cbowkit.text.spelling import Key
 
 FORMATS = ("text", "binary", "glove", "projector")
+_BLANK = re.compile(r"[\s\ufeff]+")  # as TensorBoard trims
 _PROJECTOR_FILES = ["vectors.tsv", "metadata.tsv", "projector_config.pbtxt"]
 _PROJECTOR_CONFIG = (
     b'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
@@ -80,7 +81,7 @@ def _check_keys(keys: list[Key], format: str) -> None:
             f"the key {key!r} cannot be stored in the {format} format, which has no place for "
             "whitespace or control marks in a key; use _ in its place, or save the model"
         )
-    if format == "projector" and (blank := next(filter(str.isspace, names), None)):
+    if format == "projector" and (blank := next(filter(_BLANK.fullmatch, names), None)):
         raise ValueError(
             f"the key {blank!r} cannot be stored in the projector format, since TensorBoard skips "
             "a blank label and gives the later ones to the wrong vectors; rename or remove it"
