@@ -19,8 +19,6 @@ nox.options.sessions = ["lint", "types", "layers", "backends", "docs", "wheel"]
 PROJECT = nox.project.load_toml("pyproject.toml")
 EXTRAS = ("jax", "ja", "plot", "sklearn")
 REPEAT = ("-m", "not once")  # for a backend that has already run, in another version or mode
-# The tests of the code that is written against the array API, on which types and versions tell.
-ARRAY_CODE = ("tests/backend", "tests/book", "tests/sampling", "tests/model")
 REFERENCE_RUN = "tests/training/test_reference_run.py"
 
 # These sessions share one environment. All but `wheel` share the kernel's cache, which is in src.
@@ -117,15 +115,16 @@ def jax(session: nox.Session) -> None:
 
 @shared_session
 def jax64(session: nox.Session) -> None:
-    """JAX in 64 bits."""
-    run_shared(session, *suite(session, "jax64", *REPEAT, *ARRAY_CODE, REFERENCE_RUN))
+    """JAX in 64 bits, on the code that chooses types."""
+    typed = "tests/book", "tests/sampling", "tests/model", "tests/vectors/test_queries.py"
+    run_shared(session, *suite(session, "jax64", *REPEAT, *typed, REFERENCE_RUN))
 
 
 @nox.session(python=newer_python() or "3.12")
 def jax_newest(session: nox.Session) -> None:
-    """The newest JAX."""
+    """The newest JAX, on the code that calls JAX itself."""
     session.install("--upgrade", "-e", ".", jax_for_this_machine(), *groups("test"))
-    session.run(*suite(session, "jax", *REPEAT, *ARRAY_CODE, "tests/engines"))
+    session.run(*suite(session, "jax", *REPEAT, "tests/backend", "tests/engines", "tests/book"))
 
 
 @nox.session

@@ -35,7 +35,7 @@ def test_a_run_that_grew_a_tree_resumes(tmp_path):
 
 
 def test_a_checkpoint_resumes_on_any_backend(xp, tmp_path):
-    train(checkpoint=tmp_path / "c", callback=lambda *_: True)
+    train(checkpoint=tmp_path / "c", callback=lambda epoch, *_: epoch == 3)
     model = train(checkpoint=tmp_path / "c", backend=xp, engine="portable")
     assert_close(model.vectors.matrix, train().vectors.matrix, 1e-4)
 

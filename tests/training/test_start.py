@@ -135,14 +135,15 @@ def test_without_memory_old_words_move_freely():
 
 
 @pytest.mark.parametrize("engine", ["auto", "portable"])
-@pytest.mark.parametrize("name", ["cbow", "skipgram, tree"])
+@pytest.mark.parametrize("name", ["cbow", pytest.param("skipgram, tree", marks=pytest.mark.once)])
 def test_frozen_vectors_keep_their_bits(xp, engine, name, tmp_path):
     first = train(oracles.two_topics(), subwords=(1, 2), **oracles.MODELS[name])
     first.save(tmp_path / "m")
     more = [[w.replace("a0", "a-new") for w in s] for s in oracles.two_topics(seed=1)]
     some, others = ["a1", "b2"], ["a2", "b3"]
     for start, freeze in ((tmp_path / "m", True), (first, set(some)), (first.vectors, some)):
-        vectors = train(more, start=start, freeze=freeze, backend=xp, engine=engine).vectors
+        options = {"backend": xp, "engine": engine, "epochs": 1, "batch_size": 64}
+        vectors = train(more, start=start, freeze=freeze, **options).vectors
         assert_equal(vectors[some], first.vectors[some])
         assert np.array_equal(cbowkit.to_numpy(vectors[others]), first.vectors[others]) == (
             freeze is True

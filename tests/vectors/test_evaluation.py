@@ -42,7 +42,7 @@ def peers():
     return theirs, datapath
 
 
-@pytest.mark.parametrize("restrict", [300_000, 1500])
+@pytest.mark.parametrize("restrict", [pytest.param(300_000, marks=pytest.mark.once), 1500])
 def test_scores_equal_gensims(put, peers, restrict):
     theirs, datapath = peers
     ours = Vectors(theirs.index_to_key, put(theirs.vectors))
