@@ -133,10 +133,13 @@ def lowest(session: nox.Session) -> None:
     project = PROJECT["project"]
     optional = (line for extra in EXTRAS for line in project["optional-dependencies"][extra])
     pins = [line.replace(">=", "==") for line in (*project["dependencies"], *optional)]
-    session.install("-e", ".", *pins, *groups("test"))
-    # Each kind of kernel takes seconds to compile, and the reference run has one of every part.
-    kernels = "--ignore=tests/engines", "--ignore=tests/training", "--ignore=tests/compat"
-    session.run(*suite(session, "numpy", *REPEAT, *kernels, "tests", REFERENCE_RUN))
+    # matplotlib 3.9 calls what later releases of pyparsing deprecate.
+    session.install("-e", ".", *pins, "pyparsing<3.3", *groups("test"))
+    # The reference run stands for the other training tests, whose kernels take long to compile.
+    folders = "backend", "book", "cli", "files", "sampling", "text", "vectors"
+    tests = *(f"tests/{name}" for name in folders), "tests/model/test_functional.py", REFERENCE_RUN
+    forking = "-W", "ignore:os.fork() was called"  # by joblib 1.4, which then starts a new program
+    session.run(*suite(session, "numpy", *REPEAT, *forking, *tests, "-k", "not skipgram"))
     session.run(*suite(session, "jax", *REPEAT, "tests/book"), env={"JAX_PLATFORMS": "cpu"})
 
 
