@@ -117,11 +117,12 @@ def polished(matrix, counts):
     """Vectors after centring, sharpening and lifting."""
     lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
     mean = (matrix / lengths).mean(axis=0)
-    if (cosine := mean @ mean) > 0.15:
+    enough = len(matrix) > max(matrix.shape[1], 32)
+    if enough and (cosine := mean @ mean) > 0.15:
         matrix = matrix - lengths * mean * (1 - math.sqrt((1 / cosine - 1) / (1 / 0.15 - 1)))
         lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
     evenness = math.prod((c / sum(counts)) ** -(c / sum(counts)) for c in counts) / len(counts)
-    if evenness > 0.4 and len(matrix) > matrix.shape[1]:
+    if enough and evenness > 0.4:
         _, sizes, axes = np.linalg.svd(matrix / lengths - (matrix / lengths).mean(axis=0), False)
         stretches = np.clip(sizes**2 / np.mean(sizes**2), 0.25, 8) ** min(evenness - 0.4, 0.5)
         matrix = matrix @ axes.T * stretches @ axes

@@ -7,6 +7,17 @@ from pathlib import Path
 import cbowkit
 
 PAGE = Path(__file__).parents[2] / "docs" / "api.md"
+INNER = (
+    "_",
+    "tree_",
+    "adopt",
+    "gather",
+    "mixed",
+    "save_",
+    "packed",
+    "unpack",
+    "sharing",
+)
 
 
 def signature(value):
@@ -45,9 +56,7 @@ def render():
             for member in (m for part in value.__mro__[-2::-1] for m in own_members(part)):
                 attribute = getattr(value, member)
                 documented = inspect.isroutine(attribute) or isinstance(attribute, property)
-                if documented and not member.startswith(
-                    ("_", "tree_", "adopt", "gather", "save_", "packed", "unpack", "sharing")
-                ):
+                if documented and not member.startswith(INNER):
                     parts.append(entry(f"{name}.{member}", attribute, 3))
     return "\n\n".join(parts) + "\n"
 

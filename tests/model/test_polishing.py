@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cbowkit
-from cbowkit.model.polishing import polish
+from cbowkit.model.polishing import Polish
 
 
 @given(st.integers(2, 1500), st.sampled_from([2, 16, 100]), st.floats(0, 2), st.floats(0, 3))
@@ -16,16 +16,22 @@ def test_polishing_matches_the_formulas(size, width, offset, skew):
     matrix = (rng.normal(size=(size, width)) * rng.random(width) + offset).astype(np.float32)
     counts = np.ceil(rng.lognormal(3, skew, size)).astype(int)
     expected = oracles.polished(matrix.astype(float), counts)
-    polish(matrix, counts)
+    Polish.of(matrix, counts).apply(matrix, counts)
     assert_close(matrix, expected, 1e-4)
 
 
 @pytest.mark.parametrize("rows", [[[0, 0]], [[3, 4]], [[3, 4]] * 5, [[0, 0], [1, 0], [1, 1]]])
 def test_vectors_that_are_zero_or_all_the_same(rows):
+    rows, counts = rows * 40, np.ones(40 * len(rows), int)
     matrix = np.array(rows, np.float32)
-    polish(matrix, np.ones(len(rows), int))
+    Polish.of(matrix, counts).apply(matrix, counts)
     assert np.isfinite(matrix).all()
     assert matrix.any(axis=1).tolist() == [any(row) for row in rows]
+
+
+def test_a_few_interchangeable_words_stay_alike(rng):
+    vectors = cbowkit.train(rng.integers(5, size=(20, 8)), backend="numpy").vectors
+    assert vectors.similarity(0, 1) > 0.5
 
 
 def test_on_walks_the_nearest_node_is_in_the_same_block():

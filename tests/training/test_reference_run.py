@@ -107,6 +107,7 @@ def test_the_defaults_that_follow_the_corpus(tokens, given, on_gpu, expected):
     assert (found.sample, found.alpha, found.weight_decay, found.batch_size) == expected
 
 
-def test_even_counts_get_more_decay():
+def test_even_counts_get_more_decay_and_a_lower_rate():
     found = [Settings.complete({"skipgram": s}, 10**6, np.full(1000, 1000), False) for s in (0, 1)]
     assert [settings.weight_decay for settings in found] == [0.17, 0.091]
+    assert [settings.alpha for settings in found] == [0.025, 0.055]

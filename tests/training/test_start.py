@@ -26,11 +26,7 @@ def test_carrying_on_with_new_words(xp, tmp_path):
     for start in (tmp_path / "v.txt", first):
         model = cbowkit.train(more, start=start, backend=xp)
         assert model.keys == [*first.keys, "a-new"]
-        lacking = first.keys.index("a0")
-        assert_equal(
-            model.weights.input[lacking, :],
-            (kept * model.scale)[lacking] if model.mix == 0 else first.weights.input[lacking, :],
-        )
+        assert_equal(model.vectors["a0"], first.vectors["a0"])  # which the new text lacks
         assert oracles.topic_gap(model.vectors) > 0.2
     assert (model.settings.window, model.counts.sum()) == (3, 3600)
     assert_equal(first.vectors.matrix, kept)
@@ -86,6 +82,28 @@ def test_a_hundred_tokens_change_next_to_nothing(novels):
         model = cbowkit.train([[*first.keys[:3], first.keys[300], 10**6]] * 20, start=start)
         cosines = (units(model.vectors.matrix[:-1]) * units(first.vectors.matrix)).sum(axis=1)
         assert (model.keys[-1], cosines.min() > 0.99) == (10**6, True)
+
+
+def test_the_space_stays_when_the_counts_change_their_shape(tmp_path):
+    first = model = train(oracles.two_topics(6000, words=40))
+    for _ in range(2):
+        model.save(tmp_path / "m")
+        model = train([list("xyz") * 3] * 2000 + [["a1", "a2"]], start=tmp_path / "m")
+    assert first.vectors.mean_vector(["a1"]) @ model.vectors.mean_vector(["a1"]) > 0.999
+    assert_equal(model.vectors["b1"], first.vectors["b1"])
+
+
+@pytest.mark.parametrize("change", [{"freeze": np.True_}, {"hierarchical": True}])
+def test_subwords_move_a_word_only_once(change):
+    first, more = train(oracles.two_topics(), subwords="freeze" not in change), [["a1", "c"]] * 9
+    second = train(more, start=first, subwords=True, **change)
+    for model in (second, train(more, start=second)):
+        assert_close(model.vectors["b1"], first.vectors["b1"])
+
+
+def test_choices_made_beside_starting_vectors_carry_over():
+    first = train(start=train().vectors, weight_decay=0.05, polish=True)
+    assert ((found := train(start=first).settings).weight_decay, found.polish) == (0.05, True)
 
 
 def test_daily_updates_keep_up_with_retraining():

@@ -184,6 +184,13 @@ def test_a_checkpoint_in_mid_run_is_fitted_only_when_asked(tmp_path):
     assert_equal(cbowkit.load_vectors(tmp_path / "c")["walking"], train().vectors["walking"])
 
 
+def test_a_checkpoint_in_mid_run_keeps_what_is_frozen(tmp_path):
+    first, options = train(subwords=False), {"checkpoint": tmp_path / "c", "checkpoint_every": 0}
+    with pytest.raises(ZeroDivisionError):
+        train(start=first, freeze=True, callback=lambda *_: 1 / 0, **options)
+    assert_equal(cbowkit.load_model(tmp_path / "c").vectors.matrix, first.vectors.matrix)
+
+
 def test_bad_requests(matrix):
     with pytest.raises(TypeError, match="integers such as"):
         train([[1, 2]] * 9, callback=lambda *_: pytest.fail("it trained first"))

@@ -77,7 +77,8 @@ def _nothing_left(corpus: Corpus, min_count: int, has_known: bool) -> str:
         return f"the corpus is empty: 0 tokens in {', '.join(map(str, corpus.files[:3])) or 'it'}"
     counted = f"the corpus has {len(corpus):,} tokens and {len(corpus.keys):,} distinct words"
     if has_known:
-        return f"{counted}, and none of them is in the model's vocabulary"
+        rare = f", or has reached min_count={min_count}" * (min_count > 1)
+        return f"{counted}, and none of them is in the model's vocabulary{rare}"
     return (
         f"no word is left after min_count={min_count}: {counted}, and the commonest occurs "
         f"{corpus.counts.max():,} times; lower min_count (--min-count) or add text"

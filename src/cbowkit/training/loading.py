@@ -10,6 +10,7 @@ from cbowkit.backend import (
 )
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
+from cbowkit.model.polishing import Polish
 from cbowkit.model.weights import Weights
 from cbowkit.text.phrases import Phrases
 from cbowkit.text.spelling import Spelling
@@ -56,6 +57,7 @@ def _model(archive: Archive, table: Callable[[str], Array]) -> Model:
         Position(**info["position"]),
         info["mix"],
         info["scale"],
+        Polish(archive["shift"], archive["stretch"]) if archive.has("shift") else None,
         archive["paths"] if info["settings"]["hierarchical"] else None,
         Phrases.unpack(archive["phrases"]) if archive.has("phrases") else None,
         archive["waiting"] if archive.has("waiting") else NOBODY,

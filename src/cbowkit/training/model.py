@@ -24,7 +24,7 @@ from cbowkit.files import PathLike
 from cbowkit.files.archive import write_archive
 from cbowkit.files.keys import pack_keys
 from cbowkit.files.writing import check_output
-from cbowkit.model.polishing import mixed, polish
+from cbowkit.model.polishing import Polish, mixed
 from cbowkit.model.weights import FirstWeights, Weights, sections_of
 from cbowkit.sampling.plan import Plan, check_batch
 from cbowkit.text.corpus import Corpus
@@ -58,7 +58,10 @@ class Report:
 
 
 class Frozen(NamedTuple):
-    """The rows whose vectors stay those of the start, whatever is made of the tables."""
+    """The rows whose vectors stay those of the start, whatever is made of the tables.
+
+    They are those that the user froze, and those of words that the new text lacks.
+    """
 
     rows: np.ndarray  # in order
     vectors: Array  # the start's, on the host or in a file
@@ -92,6 +95,7 @@ class Model:
     position: Position
     mix: float
     scale: float
+    polish: Polish | None  # that of an earlier run; None for one that follows from these tables
     paths: np.ndarray | None
     phrases: Phrases | None
     waiting: np.ndarray  # the counts of dropped words; see `text.waiting`
@@ -121,11 +125,9 @@ class Model:
     def _vectors(self, lengths: tuple[int, int] | bool) -> Vectors:
         """Mix, polish, fit subwords of `lengths` if there are any, and put back what is frozen."""
         settings, subwords = self.settings, None
-        paths = None if settings.negative else self.paths
-        matrix = mixed(Weights(*map(to_numpy, self.weights)), self.mix, paths)
-        matrix /= self.scale
+        matrix = self.mixed(Weights(*map(to_numpy, self.weights)))
         if settings.polish:
-            polish(matrix, self.counts)
+            (self.polish or Polish.of(matrix, self.counts)).apply(matrix, self.counts)
         counts = np.where(np.arange(len(self.keys)) < self.report.uncounted, 0, self.counts)
         if isinstance(lengths, tuple):
             from cbowkit.vectors.fitting import Fit  # which imports SciPy
@@ -140,13 +142,21 @@ class Model:
             matrix = put_beside(self.weights.input, matrix)
         return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, counts, subwords)
 
+    def mixed(self, weights: Weights) -> np.ndarray:
+        """The vectors before any polish, from this model's `weights` on the host or in a file."""
+        if not self.settings.negative:  # a path may reach any row
+            weights = Weights(weights.input, weights.output[:])
+        matrix = mixed(weights, self.mix, None if self.settings.negative else self.paths)
+        matrix /= self.scale
+        return matrix
+
     def save(self, path: PathLike) -> None:
         """Write one file that `load_model` and `load_vectors` open on any backend."""
         self._write(path, self.vectors)
 
     def save_unfitted(self, path: PathLike) -> None:
-        """Save a run that goes on, without the time of a subword fit."""
-        self._write(path, self._vectors(False))
+        """Save a run that goes on, without the time of a subword fit, if loading can make it."""
+        self._write(path, self.vectors if self.frozen else self._vectors(False))
 
     def _write(self, path: PathLike, vectors: Vectors) -> None:
         check_output(path, self.inputs, streams=True)
@@ -157,6 +167,7 @@ class Model:
         arrays |= {"waiting": self.waiting} if self.waiting.size else {}
         arrays |= {} if self.paths is None else {"paths": self.paths}
         arrays |= {} if self.phrases is None else {"phrases": self.phrases.packed()}
+        arrays |= self.polish._asdict() if self.polish else {}
         more = {"spelling": self.spelling._asdict(), "mix": self.mix, "scale": self.scale}
         write_archive(path, "model", info | more, arrays)
 

@@ -28,6 +28,7 @@ class Freeze(NamedTuple):
 
 
 def frozen_rows(freeze: bool | Iterable[Key], start: Start | None) -> Freeze:
+    freeze = bool(freeze) if isinstance(freeze, np.bool_) else freeze
     if freeze is False or freeze is None:
         return Freeze(np.empty(0, np.int64))
     if start is None:

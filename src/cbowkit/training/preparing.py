@@ -61,10 +61,11 @@ def prepare(
     settings = Settings.complete(given, int(vocabulary.counts.sum()), counts, hardware.is_gpu)
     start = start and start.suited_to(settings)
     earlier = saved or (start.model if start and start.weights else None)
+    chosen = sorted({*request.settings, *(earlier.report.chosen if earlier else ())})
     mix = earlier.mix if earlier else 0 if start else MIX
     if not mix and not saved:  # the space is that of starting vectors, and nothing may change it
         plain: dict[str, Any] = {"polish": False, "weight_decay": 0.0}
-        settings = replace(settings, **plain | request.settings)
+        settings = replace(settings, **{n: v for n, v in plain.items() if n not in chosen})
     checkpoints.confirm_settings(saved, settings)
 
     sections, scale = [Known()] * settings.sections, 1.0
@@ -72,7 +73,9 @@ def prepare(
         sections, scale = sections_of(saved.weights), saved.scale
     elif start:
         sections, scale = start.sections(settings.sections)
-    inherited = start.model.report.chosen if start and start.model else []
+    kept = frozen.rows
+    if start:
+        kept = np.union1d(kept, start.lacking(vocabulary.counts, settings, mix))
     report = Report(
         tokens=len(corpus),
         dropped_tokens=vocabulary.dropped_tokens,
@@ -80,7 +83,7 @@ def prepare(
         tokenizer=corpus.tokenizer,
         fingerprint=fingerprint,
         uncounted=start.uncounted if start else 0,
-        chosen=sorted({*request.settings, *inherited}),
+        chosen=chosen,
     )
     blank = Model(
         keys=vocabulary.keys,
@@ -92,12 +95,13 @@ def prepare(
         position=saved.position if saved else Position(),
         mix=mix,
         scale=scale,
+        polish=saved.polish if saved else start.polish if start else None,
         paths=_paths(counts, earlier) if settings.hierarchical else None,
         phrases=phrases,
         waiting=waiting,
         inputs=corpus.inputs,
         workers=hardware.workers,
-        frozen=Frozen(frozen.rows, start.vectors) if start and frozen.rows.size else None,
+        frozen=Frozen(kept, start.vectors) if start and kept.size else None,
     )
     first = FirstWeights(len(counts), settings.vector_size, settings.seed, sections)
     job = _job(blank, corpus, vocabulary, paces_for(blank, vocabulary.counts, start, frozen.rows))

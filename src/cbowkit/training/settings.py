@@ -55,6 +55,9 @@ def _alpha(run: SimpleNamespace) -> float:
         alpha *= 0.6
     if run.skipgram:  # whose target takes the updates of its whole window at once
         alpha *= 0.55 * min(6 / (run.window + 1), 1)
+    if not (run.skipgram or run.hierarchical) and 500 <= run.words <= run.tokens * run.epochs / 250:
+        # Where counts are even, as on a graph, a high rate only memorises single pairs sooner.
+        alpha *= 1 - 0.75 * min(max(run.evenness / 0.4 - 1, 0), 1)
     return float(f"{alpha:.2g}")
 
 
@@ -176,7 +179,7 @@ class Settings:
     def complete(cls, given: dict[str, Any], tokens: int, counts: np.ndarray, on_gpu: bool) -> Self:
         """Fill in what was not `given`, for a run on `tokens` and words with `counts` in all."""
         facts = {"tokens": tokens, "total": int(counts.sum()), "evenness": evenness(counts)}
-        run = SimpleNamespace(on_gpu=on_gpu, **facts, **given)
+        run = SimpleNamespace(on_gpu=on_gpu, words=len(counts), **facts, **given)
         for name, setting in SETTINGS.items():
             if name not in given:
                 default = setting.default

@@ -12,6 +12,7 @@ import xxhash
 from cbowkit.backend import Array, to_numpy
 from cbowkit.files.archive import Archive, checksum, is_archive
 from cbowkit.files.keys import pack_keys
+from cbowkit.model.polishing import Polish
 from cbowkit.model.weights import Known, Weights
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key, Spelling
@@ -65,7 +66,24 @@ class Start:
 
     @property
     def uncounted(self) -> int:
-        return self.model.report.uncounted if self.model else len(self.keys)
+        return self.model.report.uncounted if self.model and self.weights else len(self.keys)
+
+    @property
+    def polish(self) -> Polish | None:
+        model = self.model
+        if not (model and self.weights and model.settings.polish):
+            return None
+        return model.polish or Polish.of(model.mixed(self.weights), model.counts)
+
+    def lacking(self, counts: np.ndarray, settings: Settings, mix: float) -> np.ndarray:
+        """The rows of the old words that have none of the new `counts`, and so keep their vectors.
+
+        There are none if the vectors are now to be made in another way.
+        """
+        names, model = ("polish", "subwords", "subword_weight"), self.model
+        same = model and all(getattr(model.settings, n) == getattr(settings, n) for n in names)
+        keeps = model and same and model.mix == mix
+        return np.flatnonzero(counts[: len(self.keys) if keeps else 0] == 0)
 
     def inherit(self, given: dict[str, Any]) -> dict[str, Any]:
         """`given` settings, with the start's where they are missing."""

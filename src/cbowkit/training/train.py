@@ -104,7 +104,7 @@ def train(
             return replace(blank, weights=weights, position=loop.position)
 
         if len(position.losses) == epochs:
-            return snapshot()
+            return _finished(snapshot())
         while True:
             for share in loop.epoch():
                 show(share)
@@ -116,13 +116,18 @@ def train(
             stopped = callback is not None and loop.engine.anyone(_stops(callback, model))
             if stopped or len(position.losses) == epochs:
                 checkpoints.save(loop.engine, model.save)
-                if model.settings.subwords:
-                    _ = model.vectors  # whose fit is part of training
-                return model
+                return _finished(model)
             del model  # before the engine takes its tables back
 
 
 with_settings(train)
+
+
+def _finished(model: Model) -> Model:
+    """Make the vectors now if that takes a fit, or takes the start's, which can then be let go."""
+    if model.settings.subwords or model.frozen:
+        model.vectors, model.frozen = model.vectors, None
+    return model
 
 
 def _stops(callback: Callable[..., object], model: Model) -> bool:
