@@ -13,7 +13,7 @@ import cbowkit
 RUNS = {
     "no subwords": {},
     "subwords=True": {"subwords": True},
-    "for grammar": {"subwords": True, "epochs": 10, "negative": 10, "subword_weight": 1000},
+    "for grammar": {"subwords": True, "epochs": 8, "negative": 10, "subword_weight": 1000},
 }
 
 

@@ -148,7 +148,7 @@ def recognized(source: Any, label: object = None, *, checked: bool = True) -> Co
         if head and isinstance(head[0], str):
             if checked:
                 _refuse_lists_as_text(head, "the column" if label is None else f"column {label!r}")
-            return Texts(source)
+            return Texts(np.asarray(source))  # which is quicker to go through than a Series
     return None
 
 

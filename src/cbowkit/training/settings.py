@@ -51,10 +51,10 @@ def _setting(*arguments: Any, **options: Any) -> Any:
 def _alpha(run: SimpleNamespace) -> float:
     # Short runs gain from a higher rate.
     alpha = min(max(0.075 * (4e7 / (run.tokens * run.epochs)) ** 0.15, 0.035), 0.1)
-    if run.hierarchical:  # which scores many more rows for each word
-        alpha *= 0.6
     if run.skipgram:  # whose target takes the updates of its whole window at once
         alpha *= 0.55 * min(6 / (run.window + 1), 1)
+    if run.hierarchical and (run.negative or not run.skipgram):  # with many more rows for each word
+        alpha *= 0.6
     if not (run.skipgram or run.hierarchical) and 500 <= run.words <= run.tokens * run.epochs / 250:
         # Where counts are even, as on a graph, a high rate only memorises single pairs sooner.
         alpha *= 1 - 0.75 * min(max(run.evenness / 0.4 - 1, 0), 1)
@@ -64,7 +64,8 @@ def _alpha(run: SimpleNamespace) -> float:
 def _weight_decay(run: SimpleNamespace) -> float:
     # Where counts are even, every row has enough updates to memorise its pairs.
     even = (0.085 if run.skipgram else 0.17) * max(run.evenness - 0.1, 0)
-    return float(f"{0.015 * min(math.sqrt(2e7 / run.total), 1) + even:.2g}")
+    base = 0 if run.skipgram and not run.negative else 0.015  # where it only lowers the scores
+    return float(f"{base * min(math.sqrt(2e7 / run.total), 1) + even:.2g}")
 
 
 def _batch_size(run: SimpleNamespace) -> int:
