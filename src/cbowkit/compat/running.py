@@ -16,12 +16,12 @@ from cbowkit.compat.refusals import refuse
 from cbowkit.model.weights import FirstWeights, Known
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
+from cbowkit.training.loop import NOTHING_TO_LEARN
 from cbowkit.training.model import Model
 from cbowkit.training.settings import Settings, checked, with_fixed_defaults
 from cbowkit.training.train import train
 from cbowkit.vectors.vectors import Vectors
 
-NOTHING_TO_LEARN = "there is nothing to learn from"  # as such errors of `train` begin too
 _WIDE = 10  # a window
 _FASTEST = 1.25  # times the native rate, beyond which vectors get worse
 # gensim slows no word for having been seen. But a text that lacks some of the old words also needs

@@ -15,7 +15,7 @@ from cbowkit.compat.callbacks import CallbackAny2Vec
 from cbowkit.compat.keyedvectors import KeyedVectors
 from cbowkit.compat.persistence import Packed, Saved, saved_bytes
 from cbowkit.compat.refusals import ExplainsMissing, refuse
-from cbowkit.compat.running import NOTHING_TO_LEARN, Run, first_vectors, shared_rows
+from cbowkit.compat.running import Run, first_vectors, shared_rows
 from cbowkit.compat.sentences import (
     MAX_WORDS_IN_BATCH,
     LineSentence,
@@ -29,6 +29,7 @@ from cbowkit.files.archive import Archive
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
 from cbowkit.training.loading import load_model
+from cbowkit.training.loop import NOTHING_TO_LEARN
 from cbowkit.training.model import Model
 from cbowkit.training.settings import check_negatives, checked
 from cbowkit.vectors.hashed import HashedSubwords

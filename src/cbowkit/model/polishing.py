@@ -11,12 +11,12 @@ Three corrections follow the mix. Each is for cosines, so none touches the weigh
 """
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from cbowkit.host.pages import aligned_zeros
+from cbowkit.host.spans import spans
 from cbowkit.model.weights import Weights, word_vectors
 
 _MEAN_COSINE = 0.15
@@ -92,9 +92,8 @@ class Polish(NamedTuple):
             matrix[span] = rows
 
 
-def _blocks(matrix: np.ndarray) -> Iterator[slice]:
-    size, height = len(matrix), 2**17 // matrix.shape[1] + 1
-    return (slice(top, min(top + height, size)) for top in range(0, size, height))
+def _blocks(matrix: np.ndarray) -> list[slice]:
+    return spans(len(matrix), 2**17 // matrix.shape[1] + 1)
 
 
 def _lengths(rows: np.ndarray) -> np.ndarray:

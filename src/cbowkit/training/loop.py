@@ -12,6 +12,7 @@ from cbowkit.model.weights import Weights
 from cbowkit.sampling.plan import Plan
 from cbowkit.training.settings import Settings
 
+NOTHING_TO_LEARN = "there is nothing to learn from"  # which `compat` knows these errors by
 _LARGEST = 100  # weight in a healthy run
 
 
@@ -80,12 +81,12 @@ class Loop:
             return losses[-1]
         if not losses and not _has_pairs(self._plan):
             raise ValueError(
-                "there is nothing to learn from: no two kept words share a sentence. Put whole "
+                f"{NOTHING_TO_LEARN}: no two kept words share a sentence. Put whole "
                 "sentences on each line, or lower min_count"
             )
         if len(losses) + 1 == self._settings.epochs:
             raise ValueError(
-                "there is nothing to learn from: subsampling left no two words that share a "
+                f"{NOTHING_TO_LEARN}: subsampling left no two words that share a "
                 "sentence. Pass sample=0, or more epochs"
             )
         return self._untrained

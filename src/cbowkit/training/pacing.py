@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from cbowkit.files.archive import checksum
 from cbowkit.model import paces
 from cbowkit.text.spelling import Key
 from cbowkit.training.model import Model
@@ -19,22 +18,14 @@ _BESIDE_VECTORS = 0.25
 _EARLIER_TOKENS = 20_000
 
 
-class Freeze(NamedTuple):
-    rows: np.ndarray
-
-    @property
-    def fingerprint(self) -> str:
-        return checksum(self.rows) if self.rows.size else ""
-
-
-def frozen_rows(freeze: bool | Iterable[Key], start: Start | None) -> Freeze:
+def frozen_rows(freeze: bool | Iterable[Key], start: Start | None) -> np.ndarray:
     freeze = bool(freeze) if isinstance(freeze, np.bool_) else freeze
     if freeze is False or freeze is None:
-        return Freeze(np.empty(0, np.int64))
+        return np.empty(0, np.int64)
     if start is None:
         raise ValueError("freeze keeps the vectors of start, so it needs start= (--start)")
     if freeze is True:
-        return Freeze(np.arange(len(start.keys)))
+        return np.arange(len(start.keys))
     if isinstance(freeze, str | os.PathLike) or not isinstance(freeze, Iterable):
         raise TypeError(f"freeze must be True, or a collection of keys such as [{freeze!r}]")
     # A vector file holds integers as text.
@@ -44,7 +35,7 @@ def frozen_rows(freeze: bool | Iterable[Key], start: Start | None) -> Freeze:
         rows.append(row_of.get(str(key), row_of.get(start.spelling.apply(str(key)), -1)))
         if rows[-1] < 0:
             raise UnknownKeyError(key, start.keys)
-    return Freeze(np.unique(np.array(rows, np.int64)))
+    return np.unique(np.array(rows, np.int64))
 
 
 def sampling_counts(new: np.ndarray, total: np.ndarray) -> np.ndarray:

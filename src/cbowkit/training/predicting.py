@@ -19,11 +19,11 @@ from cbowkit.backend import (
     viewed,
 )
 from cbowkit.checks import flag
+from cbowkit.host.spans import spans
 from cbowkit.model.chances import Odds, SampledChances, TreeChances
 from cbowkit.vectors.candidates import Candidates, Neighbours, excluded_rows_of_each, is_gap
 from cbowkit.vectors.lookup import as_list
 from cbowkit.vectors.means import weighted_means
-from cbowkit.vectors.ranking import spans
 
 if TYPE_CHECKING:
     from cbowkit.training.model import Model

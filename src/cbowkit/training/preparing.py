@@ -10,6 +10,7 @@ from cbowkit.checks import require_memory
 from cbowkit.engines.choice import Hardware
 from cbowkit.engines.engine import Job
 from cbowkit.files import PathLike
+from cbowkit.files.archive import checksum
 from cbowkit.files.writing import check_output
 from cbowkit.model import huffman
 from cbowkit.model.weights import MIX, FirstWeights, Known, Weights, sections_of
@@ -55,7 +56,8 @@ def prepare(
     fingerprint = ""
     if checkpoints.path is not None:
         check_output(checkpoints.path, corpus.inputs)
-        fingerprint = corpus.fingerprint + (start.fingerprint if start else "") + frozen.fingerprint
+        fingerprint = corpus.fingerprint + (start.fingerprint if start else "")
+        fingerprint += checksum(frozen) if frozen.size else ""
         checkpoints.confirm_input(saved, fingerprint)
     vocabulary, counts, waiting = _words(corpus, given, start, saved)
     settings = Settings.complete(given, int(vocabulary.counts.sum()), counts, hardware.is_gpu)
@@ -73,7 +75,7 @@ def prepare(
         sections, scale = sections_of(saved.weights), saved.scale
     elif start:
         sections, scale = start.sections(settings.sections)
-    kept = frozen.rows
+    kept = frozen
     if start:
         kept = np.union1d(kept, start.lacking(vocabulary.counts, settings, mix))
     report = Report(
@@ -104,7 +106,7 @@ def prepare(
         frozen=Frozen(kept, start.vectors) if start and kept.size else None,
     )
     first = FirstWeights(len(counts), settings.vector_size, settings.seed, sections)
-    job = _job(blank, corpus, vocabulary, paces_for(blank, vocabulary.counts, start, frozen.rows))
+    job = _job(blank, corpus, vocabulary, paces_for(blank, vocabulary.counts, start, frozen))
     if start and not saved and not mix and len(counts) > len(start.keys):
         from cbowkit.training.guessing import guesses  # which imports SciPy
 

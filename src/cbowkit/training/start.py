@@ -12,6 +12,7 @@ import xxhash
 from cbowkit.backend import Array, to_numpy
 from cbowkit.files.archive import Archive, checksum, is_archive
 from cbowkit.files.keys import pack_keys
+from cbowkit.host.spans import spans
 from cbowkit.model.polishing import Polish
 from cbowkit.model.weights import Known, Weights
 from cbowkit.text.corpus import Corpus
@@ -165,8 +166,7 @@ def _integers(keys: list[Key], complaint: str) -> list[Key]:
 
 
 def _blocks(table: Array) -> Iterator[np.ndarray]:
-    height = 2**18 // table.shape[1] + 1
-    return (table[top : top + height] for top in range(0, len(table), height))
+    return (table[span] for span in spans(len(table), 2**18 // table.shape[1] + 1))
 
 
 def _squared_lengths(table: Array) -> np.ndarray:

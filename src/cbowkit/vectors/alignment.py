@@ -3,6 +3,7 @@
 import numpy as np
 
 from cbowkit.backend import Array, matmul, namespace_of, put_beside, to_numpy
+from cbowkit.host.spans import spans
 from cbowkit.vectors import ranking
 from cbowkit.vectors.lookup import Lookup
 
@@ -21,7 +22,7 @@ def fitted_rotation(source: Lookup, target: Lookup) -> np.ndarray:
             f"their first keys are {source.keys[0]!r} and {target.keys[0]!r}"
         )
     shared, products = np.array(pairs), np.zeros((size, size))
-    for span in ranking.spans(len(shared), _ROWS_AT_ONCE):
+    for span in spans(len(shared), _ROWS_AT_ONCE):
         mine, theirs = (
             ranking.unit(to_numpy(side.take(rows)).astype(float))
             for side, rows in zip((source, target), shared[span].T, strict=True)

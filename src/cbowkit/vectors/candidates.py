@@ -10,6 +10,7 @@ import numpy as np
 
 from cbowkit.backend import Array, is_array, namespace_of, put_beside, rows_at, to_numpy
 from cbowkit.checks import whole_number
+from cbowkit.host.spans import spans
 from cbowkit.text.spelling import Key
 from cbowkit.vectors import ranking
 from cbowkit.vectors.lookup import Lookup, as_list
@@ -100,7 +101,7 @@ class Candidates:
         if self.rows is None:
             return ranking.nearest(queries, *self.searched(matrix, inverse), k)
         values, places = (np.empty((queries.shape[0], 0), kind) for kind in (np.float32, np.int64))
-        for span in ranking.spans(len(self.rows), max(_COPIED // matrix.shape[1], 1)):
+        for span in spans(len(self.rows), max(_COPIED // matrix.shape[1], 1)):
             rows = self.rows[span]
             more, at = ranking.nearest(queries, rows_at(matrix, rows), rows_at(inverse, rows), k)
             values, kept = ranking.top_k(np.hstack([values, more]), k)

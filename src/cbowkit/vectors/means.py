@@ -3,7 +3,7 @@
 import numpy as np
 
 from cbowkit.backend import Array, backend_of, device_of, is_on_cpu, put_beside
-from cbowkit.vectors.ranking import spans
+from cbowkit.host.spans import spans
 
 _WIDEST = 64  # rows in a strip
 

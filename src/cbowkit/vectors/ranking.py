@@ -17,6 +17,7 @@ from cbowkit.backend import (
     namespace_of,
     to_numpy,
 )
+from cbowkit.host.spans import spans
 
 _BAND = 16
 # Any finite float32 may be in a vector. Both of these are powers of two, so they round nothing.
@@ -145,10 +146,6 @@ def _best_in_bands(
     scores = backend.dot_rows(matrix, rows, queries) * backend.take_rows(inverse, rows)
     values, indices = top_k(scores, k)
     return values, xp.take_along_axis(rows, indices, axis=1)
-
-
-def spans(size: int, step: int) -> list[slice]:
-    return [slice(top, min(top + step, size)) for top in range(0, size, step)]
 
 
 def nearest(queries: Array, matrix: Array, inverse: Array, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from cbowkit.files.unpacking import compression_named
 from cbowkit.files.writing import check_output, check_output_folder, replacing_in_folder, writing
 from cbowkit.host.arrow import from_numpy, lines_of
 from cbowkit.host.cores import in_parallel
+from cbowkit.host.spans import spans
 from cbowkit.text.spelling import Key
 
 FORMATS = ("text", "binary", "glove", "projector")
@@ -101,8 +102,7 @@ def _write(path: PathLike, header: list[bytes], blocks: Iterable[bytes]) -> None
 
 
 def _spans(matrix: np.ndarray) -> list[slice]:
-    height = max(2**18 // matrix.shape[1], 1)
-    return [slice(top, top + height) for top in range(0, len(matrix), height)]
+    return spans(len(matrix), max(2**18 // matrix.shape[1], 1))
 
 
 def _binary_blocks(keys: list[Key], matrix: np.ndarray) -> Iterator[bytes]:
