@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cbowkit
+from cbowkit.draws.hashing import make_salt, random_bits
+from cbowkit.draws.negatives import alias_table
 from cbowkit.sampling import plan
-from cbowkit.sampling.hashing import make_salt, random_bits
-from cbowkit.sampling.negatives import alias_table
 
 
 def joined(source, **options):

@@ -4,11 +4,11 @@ import numpy as np
 
 from cbowkit.backend import Array, Backend, backend_of, is_on_cpu, jitted, put_beside
 from cbowkit.checks import require_memory
+from cbowkit.draws.negatives import AliasTable
 from cbowkit.engines.engine import Engine, Job
 from cbowkit.model import bags
 from cbowkit.model.step import Rule, step
 from cbowkit.model.weights import FirstWeights, Weights
-from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.plan import Chunk, Shape
 from cbowkit.sampling.stream import Batch, Sampler, Stream, batches_per_call, cut_batches
 

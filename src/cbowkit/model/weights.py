@@ -13,7 +13,7 @@ import numpy as np
 
 from cbowkit.backend import Array, backend_of, jitted, namespace_of, put_beside
 from cbowkit.checks import Need
-from cbowkit.sampling.hashing import make_salt, random_bits
+from cbowkit.draws.hashing import make_salt, random_bits
 
 MIX = 0.75
 SPREAD = 0.1

@@ -9,7 +9,7 @@ import numpy as np
 
 from cbowkit.backend import Array, anchor_for, current_device, is_on_cpu, jitted, put_beside
 from cbowkit.checks import number_between, real_number, whole_number
-from cbowkit.sampling.negatives import AliasTable
+from cbowkit.draws.negatives import AliasTable
 from cbowkit.sampling.plan import (
     MAX_BATCH,
     MAX_NEGATIVE,

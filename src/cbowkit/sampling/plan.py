@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cbowkit.sampling.hashing import make_salt, permutation
-from cbowkit.sampling.negatives import AliasTable, alias_table
+from cbowkit.draws.hashing import make_salt, permutation
+from cbowkit.draws.negatives import AliasTable, alias_table
 
 if TYPE_CHECKING:
     from cbowkit.files.stored import StoredArray

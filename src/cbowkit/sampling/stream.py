@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from cbowkit.backend import Array, backend_of, jitted
-from cbowkit.sampling.hashing import random_bits
-from cbowkit.sampling.negatives import AliasTable, draw
+from cbowkit.draws.hashing import random_bits
+from cbowkit.draws.negatives import AliasTable, draw
 from cbowkit.sampling.plan import TILE, Chunk, Plan, Shape
 
 

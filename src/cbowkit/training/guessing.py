@@ -7,8 +7,8 @@ for what they lack, and so would not land among them.
 import numpy as np
 import scipy.sparse
 
+from cbowkit.draws.hashing import make_salt, random_bits
 from cbowkit.model.weights import Known
-from cbowkit.sampling.hashing import make_salt, random_bits
 from cbowkit.sampling.plan import Plan
 
 _OCCURRENCES = 50  # of each new word that are looked at, on average

@@ -11,7 +11,7 @@ import llvmlite.binding
 import numba
 
 # All that compiled code may import from. A test holds the kernel to this list.
-SOURCES = ("engines/cpu", "sampling")
+SOURCES = ("engines/cpu", "sampling", "draws")
 _PACKAGE = Path(__file__).parents[2]
 # Read on import: after an upgrade, a running program still compiles the source that it loaded.
 _SOURCE_DIGEST = hashlib.sha256(

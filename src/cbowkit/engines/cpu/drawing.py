@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import int32, int64, uint32, uint64
 
+from cbowkit.draws.negatives import AliasTable
 from cbowkit.engines.cpu.buffers import Drawn, Extras, Scratch
 from cbowkit.engines.cpu.compiling import inner
 from cbowkit.engines.cpu.machine import LANES, prefetch, prefetch_part
@@ -21,7 +22,6 @@ from cbowkit.engines.cpu.views import (
     tile_of,
     whole_vectors,
 )
-from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.plan import SHARING
 from cbowkit.sampling.stream import Stream
 

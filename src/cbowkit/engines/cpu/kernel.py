@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cbowkit.draws.negatives import AliasTable
 from cbowkit.engines.cpu import backward, forward, sigmoid, updating
 from cbowkit.engines.cpu.buffers import Columns, Drawn, Extras, Scratch
 from cbowkit.engines.cpu.compiling import inner
@@ -12,7 +13,6 @@ from cbowkit.engines.cpu.drawing import draw_batch, predictions
 from cbowkit.engines.cpu.machine import nap, publish, read_published
 from cbowkit.engines.cpu.sizes import Sizes
 from cbowkit.engines.cpu.views import Tile, entries_of, fetch_tile, group_of, listed_of, tile_of
-from cbowkit.sampling.negatives import AliasTable
 from cbowkit.sampling.stream import Stream
 
 # Each thread has a row of `signals`, with each count on a cache line of its own.

@@ -1,12 +1,12 @@
-"""The twin of `sampling.hashing` and of `sampling.stream.subsample`."""
+"""The twin of `draws.hashing` and of `sampling.stream.subsample`."""
 
 from typing import Any
 
 import numpy as np
 from numpy import uint32, uint64
 
+from cbowkit.draws.hashing import MULTIPLIERS
 from cbowkit.engines.cpu.compiling import inner
-from cbowkit.sampling.hashing import MULTIPLIERS
 
 
 @inner(forceinline=True)
