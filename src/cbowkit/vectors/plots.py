@@ -1,9 +1,9 @@
 """Pictures: the loss curve, and a map of words."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from cbowkit.files import PathLike
 from cbowkit.files.writing import replacing
 from cbowkit.text.display import visible
 from cbowkit.text.spelling import Key
+from cbowkit.vectors.lookup import as_list
 from cbowkit.vectors.ranking import unit
 from cbowkit.vectors.vectors import Vectors, only_vectors
 
@@ -22,13 +23,21 @@ if TYPE_CHECKING:
 MAX_LABELS = 500
 
 
-def _figure(width: float, height: float) -> "Figure":
+@contextmanager
+def _needing_the_extra() -> Iterator[None]:
     try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            'plots need the "plot" extra: pip install matplotlib textalloc'
+        ) from error
+
+
+def _figure(width: float, height: float, layout: Literal["constrained", "none"]) -> "Figure":
+    with _needing_the_extra():
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
-    except ImportError as error:
-        raise ImportError('plots need the "plot" extra: pip install matplotlib') from error
-    figure = Figure(figsize=(width, height), dpi=120, layout="constrained")
+    figure = Figure(figsize=(width, height), dpi=120, layout=layout)
     FigureCanvasAgg(figure)
     return figure
 
@@ -41,8 +50,19 @@ def _finish(figure: "Figure", path: PathLike | None) -> "Figure":
 
 
 def plot_loss(losses: Sequence[float], path: PathLike | None = None) -> "Figure":
-    """Draw each epoch's loss, as in `model.losses`. Saves to `path` if one is given."""
-    figure = _figure(6, 3.6)
+    """Draw the loss of each epoch as a curve.
+
+    Args:
+        losses: One number for each epoch, such as `model.losses`.
+        path: Where to save the picture, if anywhere. Its suffix chooses the format.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Raises:
+        ImportError: The `plot` extra is not installed.
+    """
+    figure = _figure(6, 3.6, layout="constrained")
     axes = figure.subplots()
     values = [float(loss) for loss in losses]
     axes.plot(range(1, len(values) + 1), values, marker="o" if len(values) <= 30 else "")
@@ -55,12 +75,26 @@ def plot_loss(losses: Sequence[float], path: PathLike | None = None) -> "Figure"
 def plot_words(
     vectors: Vectors, words: Iterable[Key], path: PathLike | None = None, *, neighbours: int = 6
 ) -> "Figure":
-    """Map `words` and their nearest `neighbours` on their first two principal components.
+    """Draw a map of some words and their neighbours, on their first two principal components.
 
-    Saves to `path` if one is given.
+    No label covers a dot or another label. A crowded map is drawn larger to make room for them.
+
+    Args:
+        vectors: The vectors to draw.
+        words: The words to show. Each has a colour, which its neighbours share.
+        path: Where to save the picture, if anywhere. Its suffix chooses the format.
+        neighbours: How many of each word's nearest neighbours to show with it.
+
+    Returns:
+        A matplotlib `Figure`.
+
+    Raises:
+        KeyError: A word has no vector.
+        ValueError: The map would have no label, or more than 500.
+        ImportError: The `plot` extra is not installed.
     """
     only_vectors(vectors)
-    words = [words] if isinstance(words, str | int) else list(words)
+    words = as_list(words)
     chosen = [vectors.keys[vectors.index(word)] if word in vectors else word for word in words]
     if not 0 < len(chosen) * (whole_number("neighbours", neighbours, 0) + 1) <= MAX_LABELS:
         raise ValueError(
@@ -76,61 +110,14 @@ def plot_words(
     left, spread, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
     points = np.pad(left * spread, ((0, 0), (0, 1)))[:, :2]
 
-    figure = _figure(8, 6)
-    axes = figure.subplots()
+    figure = _figure(8, 6, layout="none")  # which would move the dots from under their labels
+    axes = figure.add_axes((0.01, 0.01, 0.98, 0.98))
     colours = [f"C{group % 10}" for group in groups.values()]
-    axes.scatter(
-        points[:, 0], points[:, 1], c=colours, s=[45 if word in chosen else 14 for word in groups]
-    )
+    dots = axes.scatter(*points.T, c=colours, s=[45 if word in chosen else 14 for word in groups])
     axes.margins(0.14)
     axes.set_axis_off()
-    figure.draw_without_rendering()
-    names = [visible(word) for word in groups]
-    style = {"parse_math": False, "usetex": False, "fontfamily": _fonts("".join(names))}
-    taken: list[Any] = []
-    for word, name, point, colour in zip(groups, names, points, colours, strict=True):
-        size = 13 if word in chosen else 10
-        _label(axes, name, point, taken, color=colour, fontsize=size, **style)
+    with _needing_the_extra():
+        from cbowkit.vectors.labels import write_labels
+    sizes = [13 if word in chosen else 10 for word in groups]
+    write_labels(axes, dots, [visible(word) for word in groups], sizes)
     return _finish(figure, path)
-
-
-def _label(axes: Any, name: str, point: np.ndarray, taken: list[Any], **style: Any) -> None:
-    """Write `name` at the nearest spot to `point` that no other label has taken."""
-    label = axes.annotate(name, point, (4, 3), textcoords="offset points", in_layout=False, **style)
-    box, scale = label.get_window_extent().padded(1), axes.figure.dpi / 72
-    leftward = -box.width / scale - 6
-    spots = [(x, y * side) for y in range(0, 120, 4) for side in (1, -1) for x in (0, leftward)]
-    moved = ((x, y, box.translated(x * scale, y * scale)) for x, y in spots)
-    x, y, box = next((spot for spot in moved if not spot[2].count_overlaps(taken)), (0, 0, box))
-    label.set_position((4 + x, 3 + y))
-    taken.append(box)
-    if not -20 < y < 10:
-        line = {"arrowstyle": "-", "color": style["color"], "alpha": 0.3, "linewidth": 0.6}
-        axes.annotate(
-            "", point, (-3 if x else 3, 6 + y), textcoords="offset points", arrowprops=line
-        )
-
-
-def _fonts(text: str) -> list[str]:
-    """The default font, then installed fonts for the characters that it lacks."""
-    from matplotlib import font_manager
-
-    default = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    families, missing = [default.family_name], set(map(ord, text)) - set(default.get_charmap())
-    for path in sorted(font_manager.findSystemFonts()) if missing else []:
-        try:
-            font = font_manager.get_font(path)
-            if covered := missing & set(font.get_charmap()):
-                font_manager.fontManager.addfont(path)
-                families.append(font.family_name)
-                missing -= covered
-        except (RuntimeError, OSError):  # a bitmap or broken font
-            continue
-        if not missing:
-            break
-    if missing:
-        sample = "".join(map(chr, sorted(missing)[:5]))
-        warnings.warn(
-            f"no installed font has {sample!r}; install one, such as Noto Sans CJK", stacklevel=3
-        )
-    return families
