@@ -1,6 +1,7 @@
 """Carrying on from a model or from vectors."""
 
 import dataclasses
+from unittest import mock
 
 import numpy as np
 import oracles
@@ -10,6 +11,7 @@ from benchmarks import jobs, jobs_data
 
 import cbowkit
 from cbowkit import functional as F
+from cbowkit.vectors import fitting
 
 SENTENCES = oracles.zipf_sentences()
 
@@ -232,3 +234,51 @@ def test_the_negatives_follow_a_change_of_softmax():
         0,
         5,
     )
+
+
+@pytest.mark.parametrize(
+    ("day", "options"),
+    [([["x", "y"]] * 2, {}), ([["x", "a1"], ["y"]] * 2, {"memory": 0})],
+    ids=["no old word", "no pair of old words"],
+)
+def test_an_update_with_nothing_to_learn_yet_counts_its_new_words(xp, day, options, tmp_path):
+    first = model = train(oracles.two_topics())
+    for name in "cd":
+        for _ in range(2):  # the same call finds its checkpoint, and counts nothing twice
+            later = train(day, start=model, backend=xp, checkpoint=tmp_path / name, **options)
+        assert (later.keys, later.losses, later.report.dropped_tokens) == (first.keys, [], 4)
+        assert_equal(later.vectors.matrix, first.vectors.matrix)
+        assert_equal(later.weights.output, first.weights.output)
+        model = tmp_path / name
+    model = train([["x", "y"]], start=model, sample=0)
+    assert (model.keys[-2:], model.counts[-2:].tolist()) == (["x", "y"], [5, 5])
+
+
+def test_a_full_vocabulary_lets_an_update_of_new_words_through():
+    first = train(oracles.two_topics(), max_vocab_size=9)
+    assert train([["x", "y"]] * 9, start=first).keys == first.keys
+
+
+def test_an_update_with_no_new_word_to_count_is_still_refused():
+    first = train(oracles.two_topics())
+    for day, message in (([], "empty"), ([["a1"], ["a2"]], "nothing to learn")):
+        with pytest.raises(ValueError, match=message):
+            train(day, start=first)
+
+
+def test_a_start_that_is_saved_over_meanwhile_is_read_as_it_was(tmp_path):
+    first, other = (train(oracles.two_topics(), seed=seed) for seed in (1, 2))
+    first.save(tmp_path / "m")
+
+    def day():
+        other.save(tmp_path / "m")
+        yield from [["a1", "a2"]] * 9
+
+    assert_equal(train(day(), start=tmp_path / "m").vectors["b1"], first.vectors["b1"])
+
+
+def test_the_ngrams_are_found_once_and_then_let_go(monkeypatch):
+    found = mock.Mock(wraps=fitting.shared_ngrams)
+    monkeypatch.setattr(fitting, "shared_ngrams", found)
+    model = train(oracles.two_topics(), subwords=(1, 2), epochs=2, callback=lambda *_: None)
+    assert (found.call_count, model.ngrams) == (1, None)

@@ -11,6 +11,7 @@ from typing import Any
 from cbowkit.checks import real_number
 from cbowkit.engines.engine import Engine
 from cbowkit.files import PathLike
+from cbowkit.files.archive import Archive
 from cbowkit.files.writing import check_output
 from cbowkit.text.sources import inputs_of
 from cbowkit.training.loading import stored_model
@@ -33,7 +34,9 @@ class Checkpoints:
 
     def open(self) -> Model | None:
         """The run as it was last saved. It holds the file open, so drop it before saving."""
-        return stored_model(self.path) if self.path is not None and self.path.exists() else None
+        if self.path is None or not self.path.exists():
+            return None
+        return stored_model(Archive(self.path, "model"))
 
     def confirm_input(self, saved: Model | None, fingerprint: str) -> None:
         if saved and saved.report.fingerprint != fingerprint:

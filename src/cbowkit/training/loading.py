@@ -3,11 +3,7 @@
 from collections.abc import Callable
 from types import ModuleType
 
-from cbowkit.backend import (
-    Array,
-    anchor_for,
-    put_beside,
-)
+from cbowkit.backend import Array, anchor_for, put_beside
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
 from cbowkit.model.polishing import Polish
@@ -25,8 +21,19 @@ from cbowkit.vectors.archived import has_subwords, vectors_in
 def load_model(path: PathLike, *, backend: str | ModuleType = "numpy", mmap: bool = False) -> Model:
     """Open a model or checkpoint.
 
-    With `mmap=True` its tables are mapped and not read, so that processes share their memory. The
-    file must then not be overwritten in place while the model is in use.
+    Args:
+        path: A file that `Model.save` or a run with `checkpoint=` wrote.
+        backend: Where to put the tables: "numpy", "cupy", "jax", "auto" or an array module.
+        mmap: Map the tables and do not read them, so that processes share their memory. The file
+            must then not be overwritten in place while the model is in use.
+
+    Returns:
+        The `Model`.
+
+    Raises:
+        FileNotFoundError: There is no such file.
+        ValueError: The file is not a model, is damaged, or is from a newer release.
+        BackendError: The backend cannot be used on this machine.
     """
     archive, anchor = Archive(path, "model"), anchor_for(backend)
 
@@ -39,9 +46,8 @@ def load_model(path: PathLike, *, backend: str | ModuleType = "numpy", mmap: boo
     return model
 
 
-def stored_model(path: PathLike) -> Model:
+def stored_model(archive: Archive) -> Model:
     """A model to carry on from, whose tables are still `StoredArray`s and so take no memory."""
-    archive = Archive(path, "model")
     return _model(archive, archive.stored)
 
 

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,9 @@ from cbowkit.vectors.candidates import Neighbours
 from cbowkit.vectors.lookup import as_list
 from cbowkit.vectors.vectors import Vectors
 
+if TYPE_CHECKING:
+    from cbowkit.vectors.fitting import Fit
+
 
 @dataclass(frozen=True)
 class Report:
@@ -76,14 +79,20 @@ class Frozen(NamedTuple):
 class Model:
     """The result of `train`: both tables, with the vocabulary and settings behind them.
 
-    `keys[i]`, `counts[i]` and row i of `weights.input` and `weights.output` belong together.
-    The tables are not to be changed, and on NumPy they are read-only. `vectors` is the input table
-    plus `mix` times the output table, over `scale`, and then polished and fitted as `settings` say.
+    Get one from `train` or `load_model`.
 
-    With hierarchical softmax, `paths` is the Huffman tree, and the last V rows of the output table
-    are for its nodes. If there are no negatives, those are all its rows; see `word_vectors`.
-
-    `phrases` are those that were merged in the corpus. They are merged in any text that it reads.
+    Attributes:
+        keys: The words. `keys[i]`, `counts[i]` and row i of each table belong together.
+        counts: How often each word was seen, over all the runs that made this model.
+        weights: The tables, `weights.input` and `weights.output`. Do not change them; on NumPy they
+            are read-only.
+        settings: Every setting of the run, with the values that were chosen for it.
+        report: How many tokens were read, and how many words and tokens were dropped as too rare.
+        mix, scale: Before they are polished, the vectors are (input + `mix` × output) / `scale`.
+        paths: The Huffman tree of hierarchical softmax, or None. Its nodes have the last V rows of
+            the output table, which are all of its rows if there are no negatives.
+        phrases: The phrases that were merged in the corpus, or None. They are also merged in any
+            text that the model reads.
     """
 
     keys: list[Key]
@@ -102,6 +111,7 @@ class Model:
     inputs: list[Path] = dataclasses.field(default_factory=list)  # which saving will not replace
     workers: int | None = None  # for the subword fit
     frozen: Frozen | None = None
+    ngrams: "Fit | None" = None  # found before the run, and kept until its last fit
 
     def __post_init__(self) -> None:
         self.weights = Weights(*map(backend_of(self.weights.input).protected, self.weights))
@@ -120,6 +130,7 @@ class Model:
 
     @functools.cached_property
     def vectors(self) -> Vectors:
+        """The word vectors: a mix of both tables, polished and with subwords as `settings` say."""
         return self._vectors(self.settings.subwords)
 
     def _vectors(self, lengths: tuple[int, int] | bool) -> Vectors:
@@ -128,19 +139,21 @@ class Model:
         matrix = self.mixed(Weights(*map(to_numpy, self.weights)))
         if settings.polish:
             (self.polish or Polish.of(matrix, self.counts)).apply(matrix, self.counts)
-        counts = np.where(np.arange(len(self.keys)) < self.report.uncounted, 0, self.counts)
+        counts = self._known_counts()
         if isinstance(lengths, tuple):
             from cbowkit.vectors.fitting import Fit  # which imports SciPy
 
-            workers = thread_count(self.workers)
-            subwords = Fit(self.keys, lengths).apply(
-                matrix, counts, settings.subword_weight, workers
-            )
+            fit, workers = self.ngrams or Fit(self.keys, lengths), thread_count(self.workers)
+            subwords = fit.apply(matrix, counts, settings.subword_weight, workers)
         if self.frozen:
             self.frozen.put_back(matrix)
         with current_device(self.weights.input):
             matrix = put_beside(self.weights.input, matrix)
         return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, counts, subwords)
+
+    def _known_counts(self) -> np.ndarray:
+        """0 for a word that came from starting vectors, whose earlier count is unknown."""
+        return np.where(np.arange(len(self.keys)) < self.report.uncounted, 0, self.counts)
 
     def mixed(self, weights: Weights) -> np.ndarray:
         """The vectors before any polish, from this model's `weights` on the host or in a file."""
@@ -151,7 +164,15 @@ class Model:
         return matrix
 
     def save(self, path: PathLike) -> None:
-        """Write one file that `load_model` and `load_vectors` open on any backend."""
+        """Write one file that `load_model` and `load_vectors` open on any backend.
+
+        Args:
+            path: The file to write. If the save fails, any old file stays as it was.
+
+        Raises:
+            ValueError: `path` is one of the files that the model was trained on.
+            OSError: The file cannot be written.
+        """
         self._write(path, self.vectors)
 
     def save_unfitted(self, path: PathLike) -> None:
@@ -172,9 +193,14 @@ class Model:
         write_archive(path, "model", info | more, arrays)
 
     def read(self, source: Any, **options: Any) -> Corpus:
-        """`source` as a `Corpus`, with this model's phrases merged.
+        """Read other text as this model's corpus was read, with its tokenizer and its phrases.
 
-        It has this model's tokenizer, unless `options` name another.
+        Args:
+            source: Anything that `train` takes as a source.
+            **options: Options of `Corpus`, such as another `tokenizer`.
+
+        Returns:
+            A `Corpus`.
         """
         corpus = as_corpus(source, options, (self.spelling, self.report.tokenizer))
         if self.phrases is None:
@@ -182,9 +208,18 @@ class Model:
         return self.phrases.merged(corpus, workers=options.get("workers"))
 
     def loss(self, source: Any, *, workers: int | None = None, **options: Any) -> float:
-        """The mean loss on other text, sampled as in training. Unknown words are skipped.
+        """Measure the loss on other text, which is sampled as in training.
 
-        `options` are those of `Corpus`.
+        Args:
+            source: Anything that `train` takes as a source. Unknown words are skipped.
+            workers: How many threads to use.
+            **options: Options of `Corpus`.
+
+        Returns:
+            The mean loss for each word predicted.
+
+        Raises:
+            ValueError: No two known words share a sentence.
         """
         hardware = Hardware.choose(self.weights.input, namespace_of(*self.weights), "auto", workers)
         corpus, size = self.read(source, workers=workers, **options), len(self.keys)
@@ -210,13 +245,24 @@ class Model:
         exclude: Any = None,
         min_count: int | None = None,
     ) -> Neighbours:
-        """The likeliest words amid `context`, with their probabilities. Unknown words are skipped.
+        """Find the words that are likeliest to stand amid a context.
 
         With hierarchical softmax the probabilities are exact. Skip-gram predicts from each word of
         the context alone, and gives the mean. A word whose count is 0 is never predicted.
 
-        `among`, `exclude` and `min_count` choose what is listed, as in `Vectors.most_similar`, and
-        change no probability.
+        Args:
+            context: A list of words. Unknown ones are skipped.
+            topn: How many words to list.
+            among, exclude, min_count: Which words may be listed, as in `Vectors.most_similar`. They
+                change no probability.
+
+        Returns:
+            Pairs of a word and its probability, the likeliest first.
+
+        Raises:
+            KeyError: No word of the context is known.
+            ValueError: The context is empty.
+            TypeError: The context is a string, and not a list of words.
         """
         lists = None if exclude is None else [as_list(exclude)]
         return self._predictor(self, [context], topn, among, lists, min_count, False)[0]
@@ -231,10 +277,20 @@ class Model:
         min_count: int | None = None,
         skip_unknown: bool = False,
     ) -> list[Neighbours]:
-        """`predict` for each of `contexts`, in bounded memory.
+        """Run `predict` for many contexts at once, in bounded memory.
 
-        `exclude` has one list of keys for each context. With `skip_unknown`, a context that has no
-        known word gets an empty list.
+        Args:
+            contexts: Lists of words.
+            topn, among, min_count: As in `predict`.
+            exclude: For each context, a list of the words to leave out.
+            skip_unknown: Give an empty list, and no error, for a context with no known word.
+
+        Returns:
+            For each context, the list that `predict` gives.
+
+        Raises:
+            KeyError: No word of some context is known.
+            ValueError: A context is empty, or `exclude` does not have one list for each.
         """
         return self._predictor(self, contexts, topn, among, exclude, min_count, skip_unknown)
 
@@ -243,20 +299,39 @@ class Model:
         return Predictor(self)
 
     def tokenize(self, text: Any, *, tokenizer: str | Split | None = None) -> list[Key]:
-        """The tokens of a string or token list, spelt and merged into phrases as in training.
+        """Split a text into tokens, spelt and merged into phrases as in training.
 
-        Unknown words are kept. If the model's `tokenizer` was a function, pass it again.
+        Args:
+            text: A string, or a list of tokens.
+            tokenizer: The tokenizer to use. It is needed if the model's was a function.
+
+        Returns:
+            The tokens, including any that the model does not know.
+
+        Raises:
+            ValueError: The model's tokenizer was a function, and none is given.
+            TypeError: The tokens are strings and the model's keys are integers, or the reverse.
         """
         return next(tokenized(self, [text], tokenizer)).lists()[0]
 
     def embed(
         self, texts: Any, *, weighted: bool = False, tokenizer: str | Split | None = None
     ) -> Array:
-        """(N, D), on the model's backend: for each document, the mean of its tokens' vectors.
+        """Give each document a vector: the mean of the vectors of its tokens.
 
-        `texts` is a list or column of strings or of token lists, which are read as by `tokenize`.
-        If `weighted`, a word that is a share p of the corpus weighs 1 / (1 + 1000 p). Tokens that
-        have no vector are skipped, and a document that is missing or has no others gives zeros.
+        Args:
+            texts: A list or column of strings or of token lists, which are read as by `tokenize`.
+            weighted: Let common words weigh less. A word that makes up a share p of the training
+                corpus then weighs 1 / (1 + 1000 p).
+            tokenizer: As in `tokenize`.
+
+        Returns:
+            An (N, D) float32 array on the model's backend. Tokens with no vector are skipped, and a
+            document that is missing or has no other tokens gets zeros.
+
+        Raises:
+            TypeError: `texts` is one string or a whole table, or mixes strings and token lists.
+            ValueError: The model's tokenizer was a function, and none is given.
         """
         counts = self.counts if flag("weighted", weighted) else None
         return embedded(self.vectors, counts, tokenized(self, texts, tokenizer))
@@ -267,7 +342,7 @@ class Model:
         table = self.weights.input
         with current_device(table):
             matrix = table if self.scale == 1 else table / self.scale
-        return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, self.vectors.counts)
+        return Vectors.adopt(self.keys, matrix, self.spelling, self.inputs, self._known_counts())
 
 
 def job_for(

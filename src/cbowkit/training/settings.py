@@ -8,6 +8,8 @@ import dataclasses
 import difflib
 import inspect
 import math
+import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -37,6 +39,10 @@ class Setting(NamedTuple):
         False  # the default may differ by release or device, so a checkpoint keeps its own
     )
     shown: str = "suits the corpus"  # in place of a default that is a function
+
+    @property
+    def default_in_words(self) -> str:
+        return self.shown if callable(self.default) else str(self.default)
 
     @property
     def argument(self) -> Any:
@@ -266,3 +272,18 @@ def with_settings(function: Any, annotate: Callable[[Setting, Any], Any] = lambd
     parameters += [p for p in signature.parameters.values() if p.kind == keyword]
     function.__signature__ = signature.replace(parameters=parameters)
     function.__annotations__ |= {p.name: p.annotation for p in parameters}
+
+
+def describe_settings(function: Any) -> None:
+    """Put an entry for each setting in place of that for `**settings` in a docstring."""
+
+    def entries(match: re.Match[str]) -> str:
+        texts = (f"{n}: {s.help} Default: {s.default_in_words}." for n, s in SETTINGS.items())
+        indents: dict[str, Any] = {
+            "initial_indent": match[1],
+            "subsequent_indent": match[1] + " " * 4,
+        }
+        return "\n".join(textwrap.fill(text, 100, **indents) for text in texts)
+
+    if function.__doc__:  # which `python -OO` drops
+        function.__doc__ = re.sub(r"( +)\*\*settings: .*", entries, function.__doc__)

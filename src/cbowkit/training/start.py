@@ -1,6 +1,7 @@
 """A model or vectors that a run carries on from."""
 
 import copy
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from cbowkit.files.archive import Archive, checksum, is_archive
 from cbowkit.files.keys import pack_keys
 from cbowkit.host.spans import spans
 from cbowkit.model.polishing import Polish
-from cbowkit.model.weights import Known, Weights
+from cbowkit.model.weights import Known, Weights, sections_of
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key, Spelling
 from cbowkit.training.loading import stored_model
@@ -36,7 +37,7 @@ class Start:
 
     keys: list[Key]
     spelling: Spelling
-    source: Any  # the model, vectors or model file
+    source: Any  # the model, vectors or model file's `Archive`
     model: Model | None
     counts: np.ndarray  # 0 where unknown
     subwords: Subwords | None = None  # of vectors
@@ -48,18 +49,17 @@ class Start:
             weights = Weights(*map(to_numpy, start.weights))
             return cls(start.keys, start.spelling, start, start, start.counts, None, weights)
         if not isinstance(start, Vectors) and is_archive(start):
-            model = stored_model(start)
-            return cls(model.keys, model.spelling, start, model, model.counts, None, model.weights)
+            model = stored_model(file := Archive(start, "model"))
+            return cls(model.keys, model.spelling, file, model, model.counts, None, model.weights)
         vectors = start if isinstance(start, Vectors) else load_vectors(start)
         unknown = np.zeros(len(vectors), np.int64)
         return cls(vectors.keys, vectors.spelling, vectors, None, unknown, vectors.subwords)
 
-    @property
+    @functools.cached_property
     def vectors(self) -> Array:
-        source = self.source.vectors if isinstance(self.source, Model) else self.source
-        if isinstance(source, Vectors):
-            return to_numpy(source.matrix)
-        return Archive(source, "model").stored("vectors")
+        if isinstance(self.source, Archive):
+            return self.source.stored("vectors")
+        return to_numpy((self.source.vectors if self.model else self.source).matrix)
 
     @property
     def tokenizer(self) -> str | None:
@@ -122,28 +122,25 @@ class Start:
         corpus.keys = _integers(corpus.keys, "the corpus has tokens like {!r}, and start has")
         return self.keys, corpus
 
-    def sections(self, count: int) -> tuple[list[Known], float]:
-        """The rows of `count` sections to begin with, and their length over that of the vectors.
+    def checked(self, weights: Weights) -> list[Known]:
+        """The sections of the model's tables."""
+        for table in weights:
+            self._check(_squared_lengths(table), 1)
+        return sections_of(weights)
 
-        Vectors become the input table. A power of two scales them, and so loses no bit.
-        """
-        size = len(self.keys)
-        if self.weights and self.model:
-            inputs, outputs = self.weights
-            for table in self.weights:
-                self._check(table, 1)
-            known = [Known(outputs, top, size) for top in range(0, len(outputs), size)]
-            return [Known(inputs, 0, size), *known], self.model.scale
-        squares = np.nan_to_num(_squared_lengths(vectors := self.vectors))
+    def as_inputs(self) -> Known:
+        """The vectors as an input table. A power of two scales them, and so loses no bit."""
+        measured = _squared_lengths(self.vectors)
+        squares = np.nan_to_num(measured)
         typical = float(np.sqrt(np.median(squares[squares > 0]))) if squares.any() else LENGTH
         scale = 2.0 ** round(np.log2(LENGTH / typical))
         while scale * np.sqrt(squares.max()) > MAX_LENGTH and scale * typical > LENGTH / 8:
             scale /= 2
-        self._check(vectors, scale)
-        return [Known(vectors, 0, size, scale), *[Known()] * (count - 1)], scale
+        self._check(measured, scale)
+        return Known(self.vectors, 0, len(self.keys), scale)
 
-    def _check(self, table: Array, scale: float) -> None:
-        usable = _squared_lengths(table) <= (MAX_LENGTH / scale) ** 2
+    def _check(self, squared_lengths: np.ndarray, scale: float) -> None:
+        usable = squared_lengths <= (MAX_LENGTH / scale) ** 2
         if not usable.all():
             raise ValueError(
                 f"the starting vector of {self.keys[usable.argmin() % len(self.keys)]!r} holds NaN "

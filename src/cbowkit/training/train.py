@@ -19,7 +19,7 @@ from cbowkit.training.loop import Loop
 from cbowkit.training.model import Model
 from cbowkit.training.preparing import Request, prepare
 from cbowkit.training.progress import progress_bar
-from cbowkit.training.settings import checked, with_settings
+from cbowkit.training.settings import checked, describe_settings, with_settings
 from cbowkit.vectors.vectors import Vectors
 
 
@@ -46,30 +46,40 @@ def train(
 ) -> Model:
     """Train word2vec: CBOW with negative sampling, unless `skipgram` or `hierarchical` is set.
 
-    `source` is a path, several paths, a column of strings, an iterable of token lists, an integer
-    array or a `Corpus`. `tokenizer` ("whitespace"), `encoding` ("utf-8"), `format`, `normalize`
-    ("NFC") and `pad_id` say how to read it; see `Corpus`. `phrases` are merged in it: those of
-    `find_phrases` or its file, or with True, those that its defaults find.
+    Only `source` is needed. A setting that is left out takes the value that `start` had, or else
+    its default, and `model.settings` records the values that were used.
 
-    `vector_size` is 100; `window`, `negative`, `min_count` and `epochs` are 5; and `ns_exponent` is
-    0.75, unless `start` has others. `hierarchical=True` uses no negatives, unless `negative` is
-    given. `sample`, `alpha`, `weight_decay` and `batch_size` suit the corpus unless given, and
-    `model.settings` records them. Rare words learn faster, by `pace_exponent` (0.3), and the
-    vectors are corrected for cosines unless `polish` is False.
+    Args:
+        source: A path, several paths, a column of strings, an iterable of token lists, an integer
+            array or a `Corpus`.
+        **settings: Any of the fields of `Settings`.
+        workers: How many threads to use. By default it follows the cores that are available.
+        backend: Where to train: "numpy", "cupy", "jax", "auto" or an array module.
+        engine: "auto" for the fastest way, or "portable" for the step as written, with no kernels.
+        devices: A JAX mesh or a list of JAX devices, to train on several.
+        tokenizer, encoding, format, normalize, pad_id: How to read `source`; see `Corpus`.
+        phrases: Phrases to merge in the text: the result of `find_phrases` or its file, or True to
+            find them with the defaults. False drops those of `start`.
+        start: A model or vectors to carry on from, or the path of either.
+        freeze: The words of `start` that keep their vectors bit for bit: True for all of them, or a
+            collection of keys.
+        callback: Called as `callback(epoch, loss, vectors)` after each epoch. If it returns True,
+            the run stops.
+        checkpoint: A file in which the run is saved as it goes and when it stops. The same call
+            resumes from it.
+        checkpoint_every: The seconds between checkpoints.
+        progress: Whether to show a progress bar. By default one is shown only on a terminal.
 
-    `subwords=True`, or n-gram lengths such as `(3, 6)`, ends the run with the fit of
-    `Vectors.with_subwords`, at `subword_weight` (200).
+    Returns:
+        A `Model`, whose `vectors` are the word vectors.
 
-    `workers`, `backend`, `engine` ("portable" uses no kernels) and `devices` (a JAX mesh or list)
-    say where to compute. On a CPU the same seed gives the same bits at any `workers`.
-
-    `start` is a model or vectors, or the path of either, to carry on from. Its words move as far as
-    the new text outweighs `memory` (1) times the earlier text. `freeze` keeps their vectors bit for
-    bit: True for all, or a collection of keys.
-
-    `callback(epoch, loss, vectors)` runs after each epoch, and stops the run by returning True.
-    With `checkpoint`, the run is saved there every `checkpoint_every` seconds and when it stops,
-    and the same call resumes it. `progress` shows a bar; by default only on a terminal.
+    Raises:
+        ValueError: A setting is out of range, the corpus has nothing to learn from, training
+            diverges, or the checkpoint belongs to another run.
+        TypeError: An argument is unknown or has the wrong type.
+        KeyError: `freeze` has a key that `start` lacks.
+        MemoryError: The run would not fit in memory. This is checked before it begins.
+        BackendError: The backend cannot be used on this machine.
 
     >>> model = train([["red", "fox"], ["red", "hen"]] * 50, vector_size=8, backend="numpy")
     >>> model.vectors.keys, model.vectors.matrix.shape, len(model.losses)
@@ -88,7 +98,7 @@ def train(
         "pad_id": pad_id,
     }
     request = Request(source, reading, phrases, given, start, freeze)
-    blank, job, first = prepare(request, hardware, checkpoints)
+    blank, job, first, only_counted = prepare(request, hardware, checkpoints)
     position, epochs = blank.position, blank.settings.epochs
     with (
         current_device(hardware.anchor),
@@ -105,6 +115,9 @@ def train(
 
         if len(position.losses) == epochs:
             return _finished(snapshot())
+        if only_counted:
+            checkpoints.save(loop.engine, (model := snapshot()).save)
+            return _finished(model)
         while True:
             for share in loop.epoch():
                 show(share)
@@ -121,12 +134,13 @@ def train(
 
 
 with_settings(train)
+describe_settings(train)
 
 
 def _finished(model: Model) -> Model:
     """Make the vectors now if that takes a fit, or takes the start's, which can then be let go."""
     if model.settings.subwords or model.frozen:
-        model.vectors, model.frozen = model.vectors, None
+        model.vectors, model.frozen, model.ngrams = model.vectors, None, None
     return model
 
 
