@@ -298,3 +298,9 @@ def test_a_byte_order_mark_in_a_key_is_saved(tmp_path):
     assert load_vectors(tmp_path / "v").keys == vectors.keys
     with pytest.raises(ValueError, match="byte-order mark"):
         vectors.save(tmp_path / "v", format="glove")
+
+
+@pytest.mark.parametrize(("name", "is_text"), [("v.bin.txt", True), ("v.txt.bin", False)])
+def test_the_last_suffix_chooses_the_format(tmp_path, name, is_text):
+    Vectors(["a"], [[1, 2]]).save(tmp_path / name)
+    assert ((tmp_path / name).read_bytes() == b"1 2\na 1 2\n") == is_text

@@ -12,9 +12,17 @@ from cbowkit.backend import to_numpy
 
 
 def huffman_paths(counts: Any) -> np.ndarray:
-    """The (V, L) int32 paths of the Huffman tree, in which common words have the shortest.
+    """Build the Huffman tree of hierarchical softmax, in which common words have short paths.
 
-    A path lists 2 × node + turn from the word up to the root, and is padded with -1.
+    Args:
+        counts: How often each of the V words occurs.
+
+    Returns:
+        A (V, L) int32 NumPy array. Row i lists 2 × node + turn for each step from word i up to the
+        root, and is padded with -1.
+
+    Raises:
+        ValueError: `counts` is empty, or is not a list of whole numbers from 0 up.
 
     >>> huffman_paths([5, 2, 1]).tolist()
     [[3, -1], [1, 2], [0, 2]]

@@ -120,7 +120,25 @@ def evaluate_analogies(
     ignore_case: bool = True,
     encoding: str = "utf-8",
 ) -> AnalogyScore:
-    """Answer "a is to b as c is to ?" by 3CosAdd among the first `restrict_vocab` keys."""
+    """Score vectors on questions of the form "a is to b as c is to what?".
+
+    The answer given is the word nearest to b - a + c, other than those three (3CosAdd).
+
+    Args:
+        vectors: The vectors to score.
+        path: A file with four words on each line. A line ": name" begins a section.
+        restrict_vocab: Use only this many keys, from the first.
+        ignore_case: Let a word match a key in another case, if no key is spelt exactly as it is.
+        encoding: The encoding of the file.
+
+    Returns:
+        A score with the `accuracy` on the questions that could be answered (NaN if none could), the
+        `coverage`, which is the share whose words are all known, the counts `correct`, `answered`,
+        `unseen` and `total`, and such a score for each of its `sections`.
+
+    Raises:
+        ValueError: A line is not a question, or the file holds none.
+    """
     file = _opened(path, encoding)
     sections = file.analogies()
     with current_device(only_vectors(vectors).matrix):
@@ -170,8 +188,22 @@ def evaluate_pairs(
 ) -> PairScore:
     """Correlate cosines with the scores in a file of word pairs, such as WordSim-353.
 
-    `columns` are those of the two words and the score, by name or by number from 0. They are needed
-    only where neither the header nor the rows tell.
+    Args:
+        vectors: The vectors to score.
+        path: A file with two words and a score on each line.
+        columns: The columns of the two words and the score, by name or by number from 0. They are
+            needed only where neither the header nor the rows tell.
+        restrict_vocab: Use only this many keys, from the first.
+        ignore_case: Let a word match a key in another case, if no key is spelt exactly as it is.
+        encoding: The encoding of the file.
+
+    Returns:
+        A score with the `spearman` and `pearson` correlations (NaN if undefined), the `coverage`,
+        which is the share of pairs whose words are both known, and the counts `answered`, `unseen`
+        and `total`.
+
+    Raises:
+        ValueError: A line is not a pair, the file holds none, or its columns cannot be told.
     """
     pairs = _opened(path, encoding).pairs(columns)
     with current_device(only_vectors(vectors).matrix):

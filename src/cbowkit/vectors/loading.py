@@ -37,13 +37,24 @@ def load_vectors(
 ) -> Vectors:
     """Open word2vec text or binary, GloVe, fastText .vec or .bin, or a model file.
 
-    The file may be compressed. Its format is told from its content, and where that leaves a doubt,
-    `format` settles it: "text" or "binary" for word2vec's, "glove" for text with no header, or
-    "fasttext" for a fastText model. `limit` reads only the first so many vectors.
-    `unicode_errors="replace"` accepts keys that were cut inside a character.
+    Args:
+        path: The file, which may be compressed, or "-" for standard input.
+        format: Needed only where the content leaves a doubt: "text" or "binary" for word2vec's
+            formats, "glove" for text with no header, or "fasttext" for a fastText model.
+        limit: Read only this many vectors from the start of the file.
+        encoding: The encoding of the keys.
+        unicode_errors: "replace" accepts keys that were cut in the middle of a character.
+        backend: Where to put the matrix: "numpy", "cupy", "jax", "auto" or an array module.
+        mmap: Map a model file or a fastText model and do not read it, so that processes share it.
+            The file must then not be overwritten in place while it is in use.
 
-    The vectors are read into memory. `mmap=True` maps a model file or a fastText model, so that
-    processes share it; that file must not be overwritten in place while it is in use.
+    Returns:
+        The `Vectors`. If a key is repeated, its first vector is kept, with a warning.
+
+    Raises:
+        FileNotFoundError: There is no such file.
+        ValueError: The file is damaged, is in another format, or cannot be mapped.
+        BackendError: The backend cannot be used on this machine.
     """
     limit = None if limit is None else whole_number("limit", limit)
     _check_options(format, encoding, unicode_errors)

@@ -6,13 +6,13 @@ The names in the header decide. What they leave open, all the rows must agree on
 import numbers
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from cbowkit.files import PathLike
 
 Columns: TypeAlias = tuple[int, int, int]  # the two words and the score
-NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
+_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?")
 _MISSING = re.compile(r"|n/?a|nan|null|none|[-+]?inf|[-?]+|#.+", re.IGNORECASE)
 _MISTYPED = re.compile(r"[\W\d]+|.*\d[.,]\d.*")
 _PART_OF_SPEECH = re.compile(r"[nvajr]|nn|vb|jj|rb|noun|verb|adj(ective)?|adv(erb)?", re.IGNORECASE)
@@ -29,6 +29,17 @@ _OTHER_NAME = re.compile(
 )
 
 
+class Pair(NamedTuple):
+    first: str
+    second: str
+    score: float
+
+
+def is_scored(cells: list[str]) -> bool:
+    """Whether a row has enough cells for a pair, and a number among them."""
+    return sum(map(bool, cells)) >= 3 and bool(_numbers_in(cells))
+
+
 class Table:
     """The `rows` of a file by their line numbers, less the titles and the header above them.
 
@@ -37,17 +48,17 @@ class Table:
 
     def __init__(self, path: PathLike, rows: dict[int, list[str]], comment: list[str]) -> None:
         self._path = path
-        full = [cells for cells in rows.values() if len(cells) >= 3 and _numbers_in(cells)]
+        full = list(filter(is_scored, rows.values()))
         self._width = Counter(map(len, reversed(full))).most_common(1)[0][0]
         found = Counter(i for cells in full for i in _numbers_in(cells))
         self._numeric = [i for i in range(self._width) if 2 * found[i] > len(full)]
         self._numeric = self._numeric or _numbers_in(full[-1])
-        self.rows = dict(rows)
+        self._rows = dict(rows)
         self._header: list[str] = []
         for number, cells in rows.items():
-            if self._header or self._is_data(cells) or len(self.rows) == 1:
+            if self._header or self._is_data(cells) or len(self._rows) == 1:
                 break
-            del self.rows[number]
+            del self._rows[number]
             if len(cells) >= self._width and sum(map(bool, cells)) > 1:
                 self._header = cells
         if not self._header and len(comment) == self._width and not self._is_data(comment):
@@ -62,9 +73,7 @@ class Table:
             under = under[2:]
         return len(filled) > 1 and bool(under) and all(map(_is_value, under))
 
-    def choose(self, given: Sequence[str | int] | None) -> Columns:
-        if given is not None:
-            return self._given(given)
+    def _guessed(self) -> Columns:
         names = [re.sub(r"[\W_]", "", name).lower() for name in self._header[: self._width]]
         words, scores, others = (
             [i for i, name in enumerate(names) if pattern.fullmatch(name)]
@@ -94,7 +103,7 @@ class Table:
         if words and len(columns) == 3:  # the words are ids, which come first and are whole
             whole = not any("." in cell for i in columns[:2] for cell in self._column(i))
             return columns[2:] if whole else numeric
-        is_mean = all(_is_amid_ratings(cells[numeric[0] :]) for cells in self.rows.values())
+        is_mean = all(_is_amid_ratings(cells[numeric[0] :]) for cells in self._rows.values())
         return numeric[:1] if is_mean else numeric
 
     def _words_among(self, columns: list[int], score: int) -> list[int]:
@@ -107,11 +116,11 @@ class Table:
         return before if len(before) == 2 and not self._header else columns
 
     def _counts_rows(self) -> bool:
-        counted = ([str(i + one) for i in range(len(self.rows))] for one in (0, 1))
+        counted = ([str(i + one) for i in range(len(self._rows))] for one in (0, 1))
         return self._column(0) in counted
 
     def _column(self, i: int) -> list[str]:
-        return [cells[i] if i < len(cells) else "" for cells in self.rows.values()]
+        return [cells[i] if i < len(cells) else "" for cells in self._rows.values()]
 
     def _given(self, given: Sequence[str | int]) -> Columns:
         found = []
@@ -130,35 +139,41 @@ class Table:
         return found[0], found[1], found[2]
 
     def _shown(self) -> str:
-        cells = self._header or next(iter(self.rows.values()))
+        cells = self._header or next(iter(self._rows.values()))
         return ", ".join(repr(cell[:20]) for cell in cells[:12]) + ", ..." * (len(cells) > 12)
 
-    def first_misfit(self, columns: Columns) -> int | None:
-        """The first line that lacks a word or the score, or whose cells seem to have slipped."""
-        first, second, score = columns
+    def pairs(
+        self, given: Sequence[str | int] | None, fault: Callable[[int, str], ValueError]
+    ) -> list[Pair]:
+        """A line that lacks a word or the score, or whose cells have slipped, is a `fault`."""
+        columns = first, second, score = self._guessed() if given is None else self._given(given)
         has_ratings = sum(i > score for i in self._numeric) > 1  # whose number may vary
         least = max(*columns, 0 if has_ratings else self._numeric[-1]) + 1
-        for number, cells in self.rows.items():
+        for number, cells in self._rows.items():
             extra = [] if has_ratings else cells[self._width :]
             if (
                 len(cells) < least
-                or not (cells[first] and cells[second] and NUMBER.fullmatch(cells[score]))
+                or not (cells[first] and cells[second] and _NUMBER.fullmatch(cells[score]))
                 or (_numbers_in(extra) if score == max(columns) else any(extra))
             ):
-                return number
-        return None
+                raise fault(number, "two words and a score, as in the other lines")
+        return [Pair(row[first], row[second], _number(row[score])) for row in self._rows.values()]
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", "."))
 
 
 def _numbers_in(cells: list[str]) -> list[int]:
-    return [i for i, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
+    return [i for i, cell in enumerate(cells) if _NUMBER.fullmatch(cell)]
 
 
 def _is_value(cell: str) -> bool:
     """Whether a cell is a number, a mistyped one or a gap, and so no column's name."""
-    return bool(NUMBER.fullmatch(cell) or _MISTYPED.fullmatch(cell) or _MISSING.fullmatch(cell))
+    return bool(_NUMBER.fullmatch(cell) or _MISTYPED.fullmatch(cell) or _MISSING.fullmatch(cell))
 
 
 def _is_amid_ratings(cells: list[str]) -> bool:
     """Whether the first number lies within the range of two or more that follow, as a mean does."""
-    values = [float(cells[i].replace(",", ".")) for i in _numbers_in(cells)]
+    values = [_number(cells[i]) for i in _numbers_in(cells)]
     return len(values) > 2 and min(values[1:]) <= values[0] <= max(values[1:])

@@ -4,21 +4,14 @@ import csv
 import functools
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from cbowkit.files import PathLike
 from cbowkit.files.reading import text_blocks
-from cbowkit.vectors.pair_columns import NUMBER, Table
+from cbowkit.vectors.pair_columns import Pair, Table, is_scored
 
 _SECTION = re.compile(r":(?![^\w\s])")  # but not a word such as ":)"
 _SEPARATORS = "\t;,| "
 _SAMPLE = 200  # lines that tell the separator
-
-
-class Pair(NamedTuple):
-    first: str
-    second: str
-    score: float
 
 
 class QuestionFile:
@@ -70,22 +63,15 @@ class QuestionFile:
         comment: list[str] = []
         for number, line in self._lines.items():
             cells = _cells(line, self._separator)
-            if line.startswith("# ") or (line[0] == "#" and not _is_scored(cells)):
+            if line.startswith("# ") or (line[0] == "#" and not is_scored(cells)):
                 comment = comment if rows else _cells(line.lstrip("# "), self._separator)
             elif line.count('"') % 2 and f'{self._separator}"' in self._separator + line:
                 raise self._fault(number, "each quotation mark to close on its line")
             elif any(cells):
                 rows[number] = cells
-        if not any(map(_is_scored, rows.values())):
+        if not any(map(is_scored, rows.values())):
             raise ValueError(f"{self.path} holds no word pairs; a line needs two words and a score")
-        table = Table(self.path, rows, comment)
-        chosen = first, second, score = table.choose(columns)
-        if (misfit := table.first_misfit(chosen)) is not None:
-            raise self._fault(misfit, "two words and a score, as in the other lines")
-        return [
-            Pair(cells[first], cells[second], float(cells[score].replace(",", ".")))
-            for cells in table.rows.values()
-        ]
+        return Table(self.path, rows, comment).pairs(columns, self._fault)
 
     @functools.cached_property
     def _separator(self) -> str:
@@ -104,9 +90,5 @@ def _cells(line: str, separator: str) -> list[str]:
     return list(map(str.strip, cells))
 
 
-def _is_scored(cells: list[str]) -> bool:
-    return sum(map(bool, cells)) >= 3 and any(map(NUMBER.fullmatch, cells))
-
-
 def _scored(lines: list[str], separator: str) -> int:
-    return sum(_is_scored(_cells(line, separator)) for line in lines)
+    return sum(is_scored(_cells(line, separator)) for line in lines)

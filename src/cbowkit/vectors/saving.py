@@ -45,7 +45,8 @@ def save_vectors(
             "use a name such as vectors.txt or vectors.bin, or save the model"
         )
     if format is None:
-        format = "binary" if ".bin" in Path(path).suffixes[-2:] else "text"
+        name = Path(path).stem if compression_named(path) else Path(path).name
+        format = "binary" if name.endswith(".bin") else "text"
     if format not in FORMATS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}; got {format!r}")
     for span in _spans(matrix):
