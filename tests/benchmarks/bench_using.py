@@ -4,7 +4,8 @@ import itertools
 from pathlib import Path
 
 import numpy as np
-from gensim.models import KeyedVectors, Word2Vec
+from cases_vectors import peer_of
+from gensim.models import Word2Vec
 from measuring import compare, comparison_header
 
 import cbowkit
@@ -13,9 +14,13 @@ TOKENS, DOCUMENT, QUERIES = 500_000, 100, 1000
 MODELS = {"CBOW": {}, "skip-gram": {"skipgram": True}, "hierarchical": {"hierarchical": True}}
 
 
+def tokens_of(path):
+    with Path(path).open(encoding="utf-8") as lines:
+        return list(itertools.islice(itertools.chain.from_iterable(map(str.split, lines)), TOKENS))
+
+
 def embedding(model, tokens):
-    peer = KeyedVectors(model.settings.vector_size)
-    peer.add_vectors(model.keys, model.vectors.matrix)
+    peer = peer_of(model.vectors)
     lists = [tokens[at : at + DOCUMENT] for at in range(0, len(tokens), DOCUMENT)]
     texts, size = list(map(" ".join, lists)), f"{len(lists):,} x {DOCUMENT} tokens"
     for name, documents, split in (("token lists", lists, list), ("strings", texts, str.split)):
@@ -37,6 +42,13 @@ def predicting(name, model, tokens):
     starts = np.random.default_rng(0).integers(len(known) - 4, size=QUERIES)
     contexts = [known[at : at + 4] for at in starts]
     compare(
+        f"predict, {name}",
+        f"4 of {len(model.keys):,} words",
+        lambda: model.predict(contexts[0]),
+        "predict_output_word",
+        lambda: peer.predict_output_word(contexts[0]),
+    )
+    compare(
         f"predict_batch, {name}",
         f"{QUERIES:,} x 4 of {len(model.keys):,} words",
         lambda: model.predict_batch(contexts),
@@ -47,10 +59,7 @@ def predicting(name, model, tokens):
 
 def main(options):
     corpus = cbowkit.Corpus(options.corpus)
-    with Path(options.corpus).open(encoding="utf-8") as lines:
-        tokens = list(
-            itertools.islice(itertools.chain.from_iterable(map(str.split, lines)), TOKENS)
-        )
+    tokens = tokens_of(options.corpus)
     common = {"backend": "numpy", "workers": options.workers, "vector_size": options.dimensions}
     comparison_header()
     for name, kind in MODELS.items():
