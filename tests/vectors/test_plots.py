@@ -9,6 +9,7 @@ pytestmark = pytest.mark.once
 MAPS = {  # the keys, and how far their vectors lie from one of three centres
     "marks of mathtext": ([r"$\bad{$", "$x$", *(f"word{i}" for i in range(10))], 1),
     "crowded": ([f"jumpy{i}" for i in range(60)], 0.01),
+    "grown to fit": ([f"{i:W>22}" for i in range(22)], 0),
     "on three spots": (list(range(15)), 0),
     "Japanese": ([f"東京特許許可局{i}" for i in range(12)], 0.05),
 }

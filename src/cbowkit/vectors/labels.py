@@ -27,7 +27,7 @@ def write_labels(axes: Any, dots: Any, names: list[str], sizes: list[int]) -> No
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # or the lines would move them
     while True:
         figure.set_size_inches(growth * figure.get_size_inches())
-        *_, labels, lines = textalloc.allocate(
+        _, _, labels, _ = textalloc.allocate(
             axes,
             x,
             y,
@@ -53,7 +53,7 @@ def write_labels(axes: Any, dots: Any, names: list[str], sizes: list[int]) -> No
         )
         if all(labels):
             return
-        for artist in filter(None, [*labels, *lines]):
+        for artist in [*axes.texts, *axes.lines]:
             artist.remove()
         growth = _GROWTH
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,11 +33,11 @@ def _needing_the_extra() -> Iterator[None]:
         ) from error
 
 
-def _figure(width: float, height: float, layout: Literal["constrained", "none"]) -> "Figure":
+def _figure(width: float, height: float) -> "Figure":
     with _needing_the_extra():
         from matplotlib.backends.backend_agg import FigureCanvasAgg
         from matplotlib.figure import Figure
-    figure = Figure(figsize=(width, height), dpi=120, layout=layout)
+    figure = Figure(figsize=(width, height), dpi=120, layout="constrained")
     FigureCanvasAgg(figure)
     return figure
 
@@ -62,7 +62,7 @@ def plot_loss(losses: Sequence[float], path: PathLike | None = None) -> "Figure"
     Raises:
         ImportError: The `plot` extra is not installed.
     """
-    figure = _figure(6, 3.6, layout="constrained")
+    figure = _figure(6, 3.6)
     axes = figure.subplots()
     values = [float(loss) for loss in losses]
     axes.plot(range(1, len(values) + 1), values, marker="o" if len(values) <= 30 else "")
@@ -94,8 +94,7 @@ def plot_words(
         ImportError: The `plot` extra is not installed.
     """
     only_vectors(vectors)
-    words = as_list(words)
-    chosen = [vectors.keys[vectors.index(word)] if word in vectors else word for word in words]
+    chosen = [vectors.keys[vectors.index(w)] if w in vectors else w for w in as_list(words)]
     if not 0 < len(chosen) * (whole_number("neighbours", neighbours, 0) + 1) <= MAX_LABELS:
         raise ValueError(
             f"a map takes 1 to {MAX_LABELS} labels, not {len(chosen)} x {neighbours + 1}"
@@ -108,12 +107,13 @@ def plot_words(
             groups.setdefault(word, group)
     rows = unit(to_numpy(vectors[list(groups)]))
     left, spread, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
-    points = np.pad(left * spread, ((0, 0), (0, 1)))[:, :2]
+    x, y = np.pad(left * spread, ((0, 0), (0, 1)))[:, :2].T
 
-    figure = _figure(8, 6, layout="none")  # which would move the dots from under their labels
+    figure = _figure(8, 6)
+    figure.set_layout_engine("none")  # or drawing would move the dots from their labels
     axes = figure.add_axes((0.01, 0.01, 0.98, 0.98))
     colours = [f"C{group % 10}" for group in groups.values()]
-    dots = axes.scatter(*points.T, c=colours, s=[45 if word in chosen else 14 for word in groups])
+    dots = axes.scatter(x, y, c=colours, s=[45 if word in chosen else 14 for word in groups])
     axes.margins(0.14)
     axes.set_axis_off()
     with _needing_the_extra():
