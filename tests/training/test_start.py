@@ -1,6 +1,7 @@
 """Carrying on from a model or from vectors."""
 
 import dataclasses
+import functools
 from unittest import mock
 
 import numpy as np
@@ -18,6 +19,11 @@ SENTENCES = oracles.zipf_sentences()
 
 def train(source=SENTENCES, **options):
     return cbowkit.train(source, **{"backend": "numpy", "vector_size": 16} | options)
+
+
+@functools.cache
+def on_topics(name="cbow"):
+    return train(oracles.two_topics(), **oracles.MODELS[name])
 
 
 def test_carrying_on_with_new_words(xp, tmp_path):
@@ -185,7 +191,7 @@ def test_frozen_rows_do_not_learn_and_a_run_with_them_resumes(tmp_path):
 
 
 def test_bad_freezes():
-    first = train(oracles.two_topics())
+    first = on_topics()
     with pytest.raises(ValueError, match="needs start"):
         train(freeze=True)
     with pytest.raises(TypeError, match=r"\['a1'\]"):
@@ -219,7 +225,7 @@ def test_each_model_carries_on_with_new_words(kind):
 
 @pytest.mark.parametrize("other", oracles.MODELS)
 def test_carrying_on_from_a_model_of_another_kind(kind, other):
-    first = train(oracles.two_topics(), **oracles.MODELS[other])
+    first = on_topics(other)
     wanted = {"skipgram": False, "hierarchical": False} | kind
     wanted.setdefault("negative", 0 if wanted["hierarchical"] else 5)
     model = train(oracles.two_topics(seed=1), start=first, **wanted)
@@ -242,7 +248,7 @@ def test_the_negatives_follow_a_change_of_softmax():
     ids=["no old word", "no pair of old words"],
 )
 def test_an_update_with_nothing_to_learn_yet_counts_its_new_words(xp, day, options, tmp_path):
-    first = model = train(oracles.two_topics())
+    first = model = on_topics()
     for name in "cd":
         for _ in range(2):  # the same call finds its checkpoint, and counts nothing twice
             later = train(day, start=model, backend=xp, checkpoint=tmp_path / name, **options)
@@ -260,7 +266,7 @@ def test_a_full_vocabulary_lets_an_update_of_new_words_through():
 
 
 def test_an_update_with_no_new_word_to_count_is_still_refused():
-    first = train(oracles.two_topics())
+    first = on_topics()
     for day, message in (([], "empty"), ([["a1"], ["a2"]], "nothing to learn")):
         with pytest.raises(ValueError, match=message):
             train(day, start=first)

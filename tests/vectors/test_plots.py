@@ -8,8 +8,7 @@ pytestmark = pytest.mark.once
 
 MAPS = {  # the keys, and how far their vectors lie from one of three centres
     "marks of mathtext": ([r"$\bad{$", "$x$", *(f"word{i}" for i in range(10))], 1),
-    "crowded": ([f"jumpy{i}" for i in range(60)], 0.01),
-    "grown to fit": ([f"{i:W>22}" for i in range(22)], 0),
+    "crowded": ([f"jumpy_and_wide_word{i}" for i in range(45)], 0.01),
     "on three spots": (list(range(15)), 0),
     "Japanese": ([f"東京特許許可局{i}" for i in range(12)], 0.05),
 }
@@ -32,11 +31,13 @@ def boxes_of_dots(axes):
 
 @pytest.mark.filterwarnings("ignore:no installed font", "ignore:Glyph")
 @pytest.mark.parametrize("name", MAPS)
-def test_no_label_covers_a_dot_or_another_label(name):
+def test_no_label_covers_a_dot_or_another_label(name, monkeypatch):
+    monkeypatch.setattr("cbowkit.vectors.labels._ROOMY", (9999, 99))  # so it grows by trial alone
     axes = drawn(*MAPS[name])
     assert sorted(label.get_text() for label in axes.texts) == sorted(map(str, MAPS[name][0]))
     boxes, dots = [label.get_window_extent() for label in axes.texts], boxes_of_dots(axes)
     assert {box.count_overlaps(boxes + dots) for box in boxes} == {1}
+    assert (axes.figure.get_figwidth() > 8) == (name == "crowded")
     assert all(axes.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
 
 
