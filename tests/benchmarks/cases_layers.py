@@ -73,6 +73,92 @@ def softmax(xp, size):
     )
 
 
+def plain_negatives(chances, target, count=5):
+    """Each example's own call of np.random.choice, with its target ruled out."""
+    rows = []
+    for word in target:
+        others = chances.copy()
+        others[word] = 0
+        rows.append(np.random.choice(len(others), count, replace=False, p=others / others.sum()))
+    return np.array(rows)
+
+
+def plain_sums(grad, ids, values):
+    grad[...] = 0
+    np.add.at(grad, ids, values)
+    return grad
+
+
+def plain_sigmoid(x, t):
+    y = 1 / (1 + np.exp(-x))
+    return -np.log(np.where(t == 1, y, 1 - y)).sum() / len(x), (y - t) / len(x)
+
+
+def plain_loss(W, grad, h, target, chances):
+    words = np.column_stack([target, plain_negatives(chances, target)])
+    rows, labels = W[words], np.eye(1, words.shape[1], dtype=np.float32)
+    loss, dscores = plain_sigmoid((rows * h[:, None]).sum(axis=2), labels)
+    plain_sums(grad, words, dscores[..., None] * h[:, None])
+    return loss, (dscores[..., None] * rows).sum(axis=1)
+
+
+def chapter_4(xp, corpus, batch_size=100, hidden=100, window=5):
+    """Both passes of each layer, on a batch of the NumPy ids in `corpus`, beside plain NumPy."""
+    size = int(corpus.max()) + 1
+    chosen = RNG.integers(len(corpus) - 2 * window, size=batch_size)
+    contexts, target = (ids[chosen] for ids in cbowkit.create_contexts_target(corpus, window))
+    W, h = (0.1 * RNG.standard_normal((n, hidden), np.float32) for n in (size, batch_size))
+    x, t, grads = h[:, 0].copy(), target % 2, [np.zeros_like(W), np.zeros_like(W)]
+    W_, h_, x_, t_, contexts_, target_ = map(xp.asarray, (W, h, x, t, contexts, target))
+    embed, dot, sigmoid = cbowkit.Embedding(W_), cbowkit.EmbeddingDot(W_), cbowkit.SigmoidWithLoss()
+    loss, model = (
+        cbowkit.NegativeSamplingLoss(W_, corpus),
+        cbowkit.CBOW(size, hidden, window, corpus),
+    )
+    chances = loss.sampler.word_p
+
+    def plain_dot():
+        rows = W[target]
+        return (
+            (rows * h).sum(axis=1),
+            x[:, None] * rows,
+            plain_sums(grads[0], target, x[:, None] * h),
+        )
+
+    def plain_cbow():
+        value, dh = plain_loss(W, grads[1], W[contexts].mean(axis=1), target, chances)
+        return value, plain_sums(grads[0], contexts, dh[:, None] / (2 * window))
+
+    cases = {
+        "Embedding": (
+            lambda: both_ways(embed, target_, h_),
+            lambda: (W[target], plain_sums(grads[0], target, h)),
+        ),
+        "EmbeddingDot": (
+            lambda: (dot.forward(h_, target_), dot.backward(x_), dot.grads),
+            plain_dot,
+        ),
+        "SigmoidWithLoss": (
+            lambda: (sigmoid.forward(x_, t_), sigmoid.backward()),
+            lambda: plain_sigmoid(x, t),
+        ),
+        "UnigramSampler": (
+            lambda: loss.sampler.get_negative_sample(target_),
+            lambda: plain_negatives(chances, target),
+        ),
+        "NegativeSamplingLoss": (
+            lambda: (loss.forward(h_, target_), loss.backward(), loss.grads),
+            lambda: plain_loss(W, grads[1], h, target, chances),
+        ),
+        "CBOW": (
+            lambda: (model.forward(contexts_, target_), model.backward(), model.grads),
+            plain_cbow,
+        ),
+    }
+    for name, (ours, plain) in cases.items():
+        compare(name, f"{batch_size:,} targets, {size:,} words", ours, "plain NumPy", plain)
+
+
 def optimizers(xp, size):
     params, grad, moments = [floats(xp, size, 100)], floats(xp, size, 100), [0, 0]
 
@@ -127,7 +213,11 @@ def steps(xp, size, batch_size=1024):
     compare("functional.init", f"{size:,} words", lambda: F.init(size, 100, backend=xp), *floor)
 
 
-def on_cpu(xp):
+def on_cpu(xp, path=None):
+    """`path` is the text for the layers of chapter 4. By default, ids as many as PTB's stand in."""
+    corpus = cbowkit.Corpus(path).ids if path else random_ids(10_001, 929_589)
+    for batch_size in (100, 2000):
+        chapter_4(xp, corpus, batch_size)
     for size in (64, 1024):
         dense_layer(xp, size)
         softmax(xp, size)
