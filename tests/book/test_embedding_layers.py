@@ -143,14 +143,17 @@ def test_doubles_stay_doubles(rng):
         assert_close(grad, oracles.finite_differences(loss, W), 1e-8)
 
 
-def halves(xp):
-    return [getattr(xp, name) for name in ("float16", "bfloat16") if hasattr(xp, name)]
+@pytest.fixture
+def dtypes(request, xp):
+    """float32, and the narrower floats that the backend has. The host's stand-in GPU has none."""
+    halves = () if request.config.getoption("backend") == "hostcuda" else ("float16", "bfloat16")
+    return [getattr(xp, name) for name in ("float32", *halves) if hasattr(xp, name)]
 
 
-def test_half_precision_adds_in_float32(xp, put):
+def test_half_precision_adds_in_float32(xp, put, dtypes):
     count = 4096  # past which float16 cannot count in ones, nor bfloat16 past 256
     ids, ones = put(np.zeros(count), np.int32), put(np.ones((count, 2)), np.float32)
-    for dtype in [xp.float32, *halves(xp)]:
+    for dtype in dtypes:
         W, h = xp.astype(ones[:2, :], dtype), xp.astype(ones, dtype)
         embed, dot, sigmoid = Embedding(W), EmbeddingDot(W), SigmoidWithLoss()
         embed.backward(embed.forward(ids))
@@ -163,13 +166,13 @@ def test_half_precision_adds_in_float32(xp, put):
             assert result.dtype == dtype
 
 
-def test_cbow_in_half_precision_rounds_only_its_gradients(xp, put, rng):
+def test_cbow_in_half_precision_rounds_only_its_gradients(xp, rng, dtypes):
     weights = rng.integers(-8, 8, (2, V, H)) / 8
     reference = CBOW(V, H, 1, CORPUS)
     reference.params[:] = weights.astype(np.float32)
     expected = reference.forward(CONTEXTS, TARGET)
     reference.backward()
-    for dtype in [xp.float32, *halves(xp)]:
+    for dtype in dtypes:
         model = CBOW(V, H, 1, CORPUS, backend=xp, dtype=dtype)
         model.params[:] = [xp.asarray(W.tolist(), dtype=dtype) for W in weights]
         assert_close(model.forward(CONTEXTS, TARGET), expected)

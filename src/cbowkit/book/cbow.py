@@ -89,10 +89,12 @@ class CBOW(Layer):
 
     @functools.cached_property
     def in_layers(self) -> list[Embedding]:
+        """The one layer over W_in."""
         return [Embedding.part_of(self, 0)]
 
     @functools.cached_property
     def ns_loss(self) -> NegativeSamplingLoss:
+        """The layer over W_out. Its `sampler` can be replaced."""
         return NegativeSamplingLoss.part_of(self, 1, sampler=self._sampler)
 
     @on_device_of(

@@ -32,6 +32,7 @@ class EmbeddingDot(TableLayer):
 
     @functools.cached_property
     def embed(self) -> Embedding:
+        """The layer that looks up the rows of `W`."""
         return Embedding.part_of(self)
 
     @beside_weights

@@ -56,10 +56,12 @@ class NegativeSamplingLoss(TableLayer):
 
     @functools.cached_property
     def embed_dot_layers(self) -> list[EmbeddingDot]:
+        """The one layer that scores the targets and the negatives."""
         return [EmbeddingDot.part_of(self)]
 
     @functools.cached_property
     def loss_layers(self) -> list[SigmoidWithLoss]:
+        """The one layer that turns those scores into the loss."""
         return [SigmoidWithLoss()]
 
     @beside_weights
