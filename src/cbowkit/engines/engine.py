@@ -60,6 +60,9 @@ class Engine(ABC):
     def load(self, chunk: Chunk) -> int:
         """Subsample a chunk, and return its number of batches."""
 
+    def expect(self, chunk: Chunk) -> None:  # noqa: B027
+        """Hear which chunk will be loaded next."""
+
     @abstractmethod
     def train(self, first: int, rates: np.ndarray) -> Array:
         """Step on batches `first` onwards. Returns their `totals`, perhaps with rows of zeros."""

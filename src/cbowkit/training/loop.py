@@ -9,7 +9,7 @@ import numpy as np
 from cbowkit.backend import Array, is_on_cpu, namespace_of, to_numpy
 from cbowkit.engines.engine import Engine, Job
 from cbowkit.model.weights import Weights
-from cbowkit.sampling.plan import Plan
+from cbowkit.training.pairs import has_pairs
 from cbowkit.training.settings import Settings
 
 NOTHING_TO_LEARN = "there is nothing to learn from"  # which `compat` knows these errors by
@@ -25,16 +25,6 @@ class Position:
     batch: int = 0
     loss: float = 0  # summed over this epoch so far
     examples: float = 0  # words predicted
-
-
-def _has_pairs(plan: Plan) -> bool:
-    """Whether two words of the vocabulary share a sentence."""
-    for chunk in plan.chunks(0):
-        tokens = plan.tokens(chunk)
-        words = tokens[(tokens == 0) | (plan.vocabulary.rows[tokens] >= 0)] > 0
-        if (words[1:] & words[:-1]).any():
-            return True
-    return False
 
 
 class Loop:
@@ -57,8 +47,11 @@ class Loop:
         epoch, length = len(at.losses), sum(self._plan.lengths)
         chunks, whole = self._plan.chunks(epoch), length * settings.epochs
         done = epoch * length + sum(chunk.length for chunk in chunks[: at.chunk])
+        coming = chunks + self._plan.chunks(epoch + 1)[: epoch + 1 < settings.epochs]
         for chunk in chunks[at.chunk :]:
             count = engine.load(chunk)
+            if at.chunk + 1 < len(coming):
+                engine.expect(coming[at.chunk + 1])
             self._collect()  # `load` has waited for the device anyway
             rates = settings.rates((done + chunk.length * np.arange(count) / max(count, 1)) / whole)
             while at.batch < count:
@@ -79,7 +72,7 @@ class Loop:
         losses = self._position.losses
         if losses and losses[-1] != self._untrained:
             return losses[-1]
-        if not losses and not _has_pairs(self._plan):
+        if not losses and not has_pairs(self._plan.ids, self._plan.vocabulary.rows[1:] >= 0):
             raise ValueError(
                 f"{NOTHING_TO_LEARN}: no two kept words share a sentence. Put whole "
                 "sentences on each line, or lower min_count"

@@ -9,6 +9,10 @@ from typing import Any
 
 import llvmlite.binding
 import numba
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from cbowkit.engines.cpu.spans import View, operation
 
 # All that compiled code may import from. A test holds the kernel to this list.
 SOURCES = ("engines/cpu", "sampling", "draws")
@@ -17,21 +21,45 @@ _PACKAGE = Path(__file__).parents[2]
 _SOURCE_DIGEST = hashlib.sha256(
     b"".join(f.read_bytes() for name in SOURCES for f in sorted((_PACKAGE / name).glob("*.py")))
 ).digest()
+_STAGE = (numba.intp,) * 4  # the arguments after the workspace
 _dispatchers: list[Any] = []  # each owns its machine code
 
 # Nothing allocates, so reference counting is off.
-_njit = functools.partial(numba.njit, _nrt=False, error_model="numpy")
-inner = functools.partial(_njit, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_njit = functools.partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+inner = functools.partial(_njit, no_cpython_wrapper=True)
 
 
-def compiled(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
-    """`function` as machine code that releases the GIL, for arguments of these types only."""
-    code: Callable[..., Any] = _compiled(function, tuple(map(numba.typeof, arguments)))
+def compiled(function: Callable[..., Any], record: Any) -> Callable[..., Any]:
+    """`function` as machine code that releases the GIL, for records of this one's type only."""
+    code: Callable[..., Any] = _compiled(function, (numba.typeof(record),), False).entry_point
     return code
 
 
+def stage_address(function: Callable[..., Any], workspace: Any) -> int:
+    """The address of a stage's machine code. Models that share a stage compile it once."""
+    result = _compiled(function, (numba.typeof(workspace), *_STAGE), True)
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+@intrinsic
+def run_stages(_: Any, addresses: Any, w: Any, batch: Any, slot: Any, tile: Any, group: Any) -> Any:
+    """Call each stage whose address is in a span."""
+    kinds = [w, *_STAGE]
+
+    def emit(builder: Any, addresses: View, *values: Any) -> None:
+        convention = addresses.context.call_conv
+        kind = convention.get_function_type(numba.void, kinds).as_pointer()
+        with cgutils.for_range(builder, addresses.length) as loop:
+            stage = builder.inttoptr(addresses.load(loop.index), kind)
+            status, _ = convention.call_function(builder, stage, numba.void, kinds, values)
+            with cgutils.if_unlikely(builder, status.is_error):
+                convention.return_status_propagate(builder, status)
+
+    return operation(numba.void, [addresses, *kinds], emit)
+
+
 @functools.cache
-def _compiled(function: types.FunctionType, signature: tuple[Any, ...]) -> Any:
+def _compiled(function: types.FunctionType, signature: tuple[Any, ...], is_inner: bool) -> Any:
     # Numba names a cache after its function, and renews it only when that function's own file
     # changes. Processes that add different signatures at once can also swap them. So all that
     # decides the code goes into the name, and each cache holds one version of one function.
@@ -40,9 +68,10 @@ def _compiled(function: types.FunctionType, signature: tuple[Any, ...]) -> Any:
     digest = hashlib.sha256(_SOURCE_DIGEST + repr(facts).encode()).hexdigest()[:20]
     named = types.FunctionType(function.__code__, function.__globals__)
     named.__qualname__ = f"{function.__name__}_{digest}"
+    jit = inner if is_inner else functools.partial(_njit, nogil=True)
     try:
-        dispatcher = _njit(signature, nogil=True, cache=True)(named)
+        dispatcher = jit(signature, cache=True)(named)
     except (RuntimeError, OSError):  # there is no folder for a cache, or its disk is full
-        dispatcher = _njit(signature, nogil=True)(named)
+        dispatcher = jit(signature)(named)
     _dispatchers.append(dispatcher)
-    return dispatcher.get_overload(signature)  # which skips finding the types at each call
+    return dispatcher.overloads[signature]

@@ -1,59 +1,47 @@
-"""The twin of the damping and the decay in `model.step`."""
+"""The twin of the damping and the decay in `model.step`, for one batch."""
 
-import numpy as np
-from numpy import float32, int32
+from numpy import float32
 
-from cbowkit.engines.cpu.buffers import Drawn, Scratch
-from cbowkit.engines.cpu.compiling import inner
-from cbowkit.engines.cpu.sizes import Sizes
-from cbowkit.engines.cpu.views import entries_of
+from cbowkit.engines.cpu.buffers import Workspace
+from cbowkit.engines.cpu.machine import LANES, larger
+from cbowkit.engines.cpu.spans import each
 
 
-@inner
-def count_hits(n: Sizes, drawn: Drawn, own: Scratch, slot: int, size: int, floor: int) -> None:
-    """Add up the hits and fades of a batch's `size` entries, at the first entry of each row.
+def damp(w: Workspace, batch: int, slot: int, _: int, __: int) -> None:
+    """Add up each row's hits and fades at its first entry, and set each entry's rate and keep."""
+    n, own, call = w.n, w.own, w.call
+    rows, rates, keeps = w.drawn.rows.all[slot], w.drawn.rates.all[slot], w.drawn.keeps.all[slot]
+    marks, first, hits, row_hits, fades = (
+        own.marks,
+        own.first.all,
+        own.hits.all,
+        own.row_hits,
+        own.fades,
+    )
+    fixed = n.tiles * n.entries
+    size = fixed + ((w.drawn.bounds[slot, n.tiles - 1, n.targets] + LANES - 1) & -LANES)
+    for i in each(size):  # the mark that is written last is that of the row's first entry
+        marks[rows[size - 1 - i]] = size - 1 - i
+    for i in each(size):
+        first[i] = mark = marks[rows[i]]
+        row_hits[i] = 0
+        row_hits[mark] += hits[i]
+    for i in range(fixed):
+        fades[i] = 0
+    for tile in each(n.tiles):
+        inputs, outputs, some = (
+            own.first.places[tile][n.margin :],
+            own.first.targets[tile],
+            own.hits.targets[tile],
+        )
+        for t in each(n.targets):
+            fades[inputs[t]] += some[t]
+            fades[outputs[t]] += some[t]
 
-    Marks in `own.marks` up to `floor` are left from other batches. These go up to `floor + size`.
-    """
-    rows, first, top = drawn.rows[slot], own.first, floor + size
-    for i in range(size):
-        own.row_hits[i] = 0
-    for i in range(n.tiles * n.entries):
-        own.fades[i] = 0
-    for i in range(size):
-        mark = own.marks[rows[i]] = max(own.marks[rows[i]], int32(top - i))
-        first[i] = top - mark
-    for i in range(size):
-        own.row_hits[first[i]] += own.hits[i]
-    for tile in range(n.tiles):
-        hits, firsts = entries_of(n, own.hits, tile).targets, entries_of(n, first, tile)
-        inputs, outputs = firsts.places[n.margin :], firsts.targets
-        for t in range(n.targets):
-            own.fades[inputs[t]] += hits[t]
-            own.fades[outputs[t]] += hits[t]
-
-
-@inner
-def damp(
-    n: Sizes,
-    drawn: Drawn,
-    own: Scratch,
-    slot: int,
-    size: int,
-    paces: np.ndarray,
-    rate: float,
-    decay: float,
-    cap: float,
-) -> None:
-    """Set the rates and keeps of the entries that `count_hits` counted."""
-    rows, rates, keeps = drawn.rows[slot], drawn.rates[slot], drawn.keeps[slot]
-    most, decay = float32(cap * n.unit), float32(decay / n.unit)
-    for i in range(size):
-        rates[i] = own.row_hits[own.first[i]]
-    for i in range(size):
-        rates[i] = most / max(rates[i], most) * float32(rate)
-    for i in range(size):
-        rates[i] *= paces[rows[i]]
-    for i in range(n.tiles * n.entries):  # no extra is the first entry of a row that fades
-        keeps[i] = float32(1) - decay * rates[i] * float32(own.fades[i])
-        rates[i] = rates[i] if own.hits[i] else float32(0)
+    most, decay = float32(call.hit_cap * n.unit), float32(call.decay / n.unit)
+    rate, paces = float32(call.rates[batch]), call.paces
+    for i in each(size):
+        rates[i] = most / larger(float32(row_hits[first[i]]), most) * rate * paces[rows[i]]
+    for i in range(fixed):  # no extra is the first entry of a row that fades
+        keeps[i] = float32(1) - decay * rates[i] * float32(fades[i])
+        rates[i] = rates[i] if hits[i] else float32(0)

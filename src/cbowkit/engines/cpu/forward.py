@@ -1,94 +1,127 @@
 """The twin of `step.forward`, for one tile and one group of columns.
 
-Each stage prefetches the rows that it will need for the `later` tile.
+The stages prefetch the rows of the next tile as they go.
 """
 
-import numpy as np
-from numpy import int64, uint64
+from typing import Any
 
-from cbowkit.engines.cpu.buffers import Scratch
+from numpy import int64
+
+from cbowkit.engines.cpu.buffers import Workspace
 from cbowkit.engines.cpu.compiling import inner
 from cbowkit.engines.cpu.machine import (
-    LANES,
+    FEW,
+    SCORE_UNIT,
+    add_products,
+    dot_rows,
     filled,
-    load,
-    prefetch,
-    prefetch_to_write,
-    store,
-    store_whole_parts,
-    sum_items,
+    no_parts,
+    sum_parts,
 )
-from cbowkit.engines.cpu.sizes import FAR_AHEAD, Sizes
-from cbowkit.engines.cpu.views import Group, Listed, Tile, in_turn
+from cbowkit.engines.cpu.sizes import FAR_AHEAD
+from cbowkit.engines.cpu.spans import each, prefetch, prefetch_to_write
+from cbowkit.sampling.plan import SHARING
 
-SCORE_UNIT = 2.0**21  # a score of 1 in fixed point, so scores lie within ±1024
-SQUARE_UNIT = 2.0**18  # the same for |h|²
-
-
-@inner
-def average_windows(n: Sizes, tile: Tile, later: Tile, group: Group, own: Scratch) -> None:
-    """CBOW's h. Running sums of the places' rows give each window's sum as a difference."""
-    lanes, table, places, running = n.lanes, group.table, tile.rows.places, own.running
-    total = filled(lanes, 0)
-    store(running, 0, total)
-    for place in range(2 * n.margin):
-        prefetch(lanes, table, later.rows.places[uint64(place + n.targets * (place >= n.margin))])
-        total = total + load(lanes, table, places[place])
-        store(running, place + 1, total)
-    for t in range(n.targets):
-        middle, left, right = t + n.margin, int64(tile.left[t]), int64(tile.right[t])
-        total = total + load(lanes, table, places[uint64(middle + n.margin)])
-        store(running, (middle + n.margin + 1) & n.ring, total)
-        h = load(lanes, running, (middle + 1 + right) & n.ring)
-        h = h - load(lanes, running, (middle - left) & n.ring)
-        h = h - load(lanes, table, places[uint64(middle)])
-        store(group.hidden, t, h * filled(lanes, own.inverses[uint64(left + right)]))
+SQUARE_UNIT = 2.0**18  # a |h|² of 1 in fixed point
 
 
 @inner
-def copy_targets(n: Sizes, tile: Tile, group: Group) -> None:
-    """Skip-gram's h."""
-    for t in range(n.targets):
-        store(group.hidden, t, load(n.lanes, group.table, tile.rows.places[t]))
+def _next_rows(w: Workspace, slot: int, tile: int) -> Any:
+    """The rows of the next tile. They may be being drawn, and so serve only to prefetch."""
+    if tile + 1 < w.n.tiles:
+        return w.drawn.rows.places[slot, tile + 1]
+    return w.drawn.rows.places[(slot + 1) % (2 * w.n.batches), 0]
 
 
-@inner
-def score(n: Sizes, tile: Tile, later: Tile, group: Group, own: Scratch, out: np.ndarray) -> None:
-    """Write this group's part of the scores and of |h|² to `out`."""
-    lanes, table, products = n.lanes, group.table, own.products
-    for turn in range(n.targets):
-        t, negatives = in_turn(n, turn)
-        prefetch(lanes, table, later.rows.places[uint64(n.margin + turn)])
-        h = load(lanes, group.hidden, t)
-        square = h * filled(lanes, SQUARE_UNIT) * h
-        store_whole_parts(products, (1 + n.negative) * n.targets + t, square)
-        h = h * filled(lanes, SCORE_UNIT)
-        if not len(n.skipgram):
-            store_whole_parts(products, t, h * load(lanes, table, tile.rows.targets[uint64(t)]))
-        for some in range(0, n.negative, len(n.unroll)):
-            for k in range(some, some + len(n.unroll)):
-                row = load(lanes, table, tile.rows.negatives[uint64(negatives + k)])
-                store_whole_parts(products, (1 + k) * n.targets + t, h * row)
-        prefetch(lanes, table, later.rows.targets[turn])
-    for k in range(len(out)):
-        for t in range(0, n.targets, LANES):
-            sum_items(products, k * n.targets + t, out[k], t)
-            # The next tile's lines were last read by the other cores.
-            prefetch_to_write((0,), out[k], (out.size + t) // LANES)
+def average_windows(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
+    """CBOW's h, with its square and its score for the target's own row.
+
+    Running sums of the places' rows give each window's sum as a difference.
+    """
+    n, table, width, running = w.n, w.call.table[group], w.call.widths[group], w.own.running
+    places, targets = w.drawn.rows.places[slot, tile], w.drawn.rows.targets[slot, tile]
+    lefts, rights = w.drawn.left[slot, tile], w.drawn.right[slot, tile]
+    hidden, products, later = (
+        w.shared.hidden[group, tile],
+        w.own.products,
+        _next_rows(w, slot, tile),
+    )
+    for v in each(width):
+        running[0, v] = filled(0)
+    for place in each(n.places):
+        prefetch(table[later[place]], width)
+        row, before, after = (
+            table[places[place]],
+            running[place & n.ring],
+            running[(place + 1) & n.ring],
+        )
+        t, middle = place - 2 * n.margin, place - n.margin
+        if t < 0:
+            for v in each(width):
+                after[v] = before[v] + row[v]
+            continue
+        left, right, out = lefts[t], rights[t], hidden[t]
+        first, last = running[(middle - left) & n.ring], running[(middle + 1 + right) & n.ring]
+        itself, output = table[places[middle]], table[targets[t]]
+        share, square, dot = filled(w.own.inverses[left + right]), no_parts(), no_parts()
+        for v in each(width):
+            after[v] = before[v] + row[v]
+            out[v] = h = (last[v] - first[v] - itself[v]) * share
+            square = add_products(square, h * filled(SQUARE_UNIT), h)
+            dot = add_products(dot, h * filled(SCORE_UNIT), output[v])
+        products[t], products[n.targets + t] = square, dot
 
 
-@inner
-def score_extras(n: Sizes, listed: Listed, group: Group, own: Scratch, out: np.ndarray) -> None:
-    lanes, table, products = n.lanes, group.table, own.products
-    for t in range(n.targets):
-        h = load(lanes, group.hidden, t) * filled(lanes, SCORE_UNIT)
-        for i in range(int64(listed.bounds[t]), int64(listed.bounds[t + 1])):
-            if listed.scattered:
-                prefetch(lanes, table, listed.rows[uint64(i + FAR_AHEAD)])
-            store_whole_parts(products, i % LANES, h * load(lanes, table, listed.rows[i]))
-            if i % LANES == LANES - 1:
-                sum_items(products, 0, out, i - (LANES - 1))
-                prefetch_to_write((0,), out, i // LANES + 8)
-    end = int64(listed.bounds[n.targets])
-    if end % LANES:
-        sum_items(products, 0, out, end - end % LANES)
+def copy_targets(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
+    """Skip-gram's h, with its square."""
+    table, width, later = w.call.table[group], w.call.widths[group], _next_rows(w, slot, tile)
+    places, hidden = w.drawn.rows.places[slot, tile], w.shared.hidden[group, tile]
+    for t in each(w.n.targets):
+        prefetch(table[later[t]], width)
+        row, out, square = table[places[t]], hidden[t], no_parts()
+        for v in each(width):
+            out[v] = h = row[v]
+            square = add_products(square, h * filled(SQUARE_UNIT), h)
+        w.own.products[t] = square
+
+
+def score(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
+    """Score the negatives set by set, and write this group's part of the tile's sums."""
+    n, table, width, hidden = (
+        w.n,
+        w.call.table[group],
+        w.call.widths[group],
+        w.shared.hidden[group, tile],
+    )
+    negatives, products = w.drawn.rows.negatives[slot, tile], w.own.products
+    partial, later = w.shared.partial[group, tile], _next_rows(w, slot, tile)[n.places :]
+    prefetch_to_write(partial, n.targets + n.scores)  # which another core last read
+    for which in each(n.sets):
+        for user in each(SHARING):
+            t = which + user * n.sets
+            prefetch(table[later[t]], width)
+            for few in each(n.fews):
+                out, ids = (
+                    products[(2 + few * FEW) * n.targets + t :],
+                    negatives[which * n.negative + few * FEW :],
+                )
+                dot_rows(out, n.targets, hidden[t], table, ids, width)
+    sum_parts(partial, products, n.targets + n.scores)
+
+
+def score_extras(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
+    table, width, hidden = w.call.table[group], w.call.widths[group], w.shared.hidden[group, tile]
+    rows, bounds, products = w.drawn.rows.extras[slot], w.drawn.bounds[slot, tile], w.own.products
+    first = int64(bounds[0])
+    count, partial = bounds[w.n.targets] - first, w.shared.extra_partial[group][first:]
+    scattered = len(w.call.paths[0]) > 0  # a window's rows are the targets', and already fetched
+    for t in each(w.n.targets):
+        i, end = int64(bounds[t]), int64(bounds[t + 1])
+        while i < end:
+            for ahead in each(FEW if scattered else 0):
+                prefetch(table[rows[i + ahead + FAR_AHEAD]], width)
+            prefetch_to_write(partial[i - first :], 1)
+            dot_rows(products[i - first :], 1, hidden[t], table, rows[i:], width)
+            i += FEW
+    if count:
+        sum_parts(partial, products, count)

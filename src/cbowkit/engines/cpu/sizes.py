@@ -3,28 +3,27 @@
 import math
 from typing import NamedTuple
 
-from cbowkit.engines.cpu.machine import LANES, MAX_VECTORS
+from cbowkit.engines.cpu.machine import FEW, LANES
 from cbowkit.sampling.plan import Shape
 
 AHEAD = 8  # entries between a prefetch and its update
 FAR_AHEAD = 48  # extras between a prefetch and its first use
-_UNROLL = 5  # negatives that a loop takes at once, where their number is a multiple
+_DRAWERS = 2  # spare threads, which are enough to draw for any number of others
+_ROUND = 2**13  # targets, about, that each drawing thread draws between two meetings of all
 
 
 class Sizes(NamedTuple):
-    # The length of a tuple is part of its type, and so a constant of the compiled code.
-    lanes: tuple[int, ...]  # as long as a group's part of a row has vectors
-    unroll: tuple[int, ...]  # as long as `_UNROLL`, or 1
-    skipgram: tuple[int, ...]  # of length 1 for skip-gram, and empty for CBOW
-
-    groups: int  # of columns
+    skipgram: bool
+    vectors: int  # in a row
+    width: int  # vectors in a group's part of a row; the last group may have fewer
+    groups: int
     threads: int
     vocab_size: int  # the rows of each section of the table
     sections: int
     window: int
     negative: int  # drawn for each target
     unit: int  # what a weight of 1 is, in hits and in signs
-    ring: int  # a power of two, less one: the mask for `Scratch.running`
+    ring: int  # a power of two, less one: the mask for the rings in `Scratch`
 
     # In a tile:
     tile: int  # its real length
@@ -35,8 +34,11 @@ class Sizes(NamedTuple):
     negatives: int
     entries: int  # places, targets and negatives
     extras: int  # at most; a multiple of `LANES`
+    scores: int  # of the targets' own rows and their negatives
+    fews: int  # how many times `FEW` covers a target's negatives
 
     tiles: int  # in a batch
+    batches: int  # in a round
 
 
 def choose_sizes(
@@ -47,13 +49,16 @@ def choose_sizes(
     targets, vectors = max(shape.tile, LANES), math.ceil(vector_size / LANES)
     margin, code = 0 if skipgram else shape.window, bool(shape.negative) + depth
     places, negatives = targets + 2 * margin, shape.sets * shape.negative
-    groups = _groups(vectors, workers)
+    extras = targets * (2 * shape.window * code if skipgram else code - 1)
+    width, tiles = math.ceil(vectors / workers), shape.batch_size // shape.tile
+    groups = math.ceil(vectors / width)
+    threads = min(workers, groups + _DRAWERS)
     return Sizes(
-        lanes=(0,) * math.ceil(vectors / groups),
-        unroll=(0,) * (1 if shape.negative % _UNROLL else _UNROLL),
-        skipgram=(0,) * skipgram,
+        skipgram=skipgram,
+        vectors=vectors,
+        width=width,
         groups=groups,
-        threads=min(groups, workers),
+        threads=threads,
         vocab_size=vocab_size,
         sections=sections,
         window=shape.window,
@@ -67,15 +72,9 @@ def choose_sizes(
         sets=shape.sets,
         negatives=negatives,
         entries=places + targets + negatives,
-        extras=targets * (2 * shape.window * code if skipgram else code - 1),
-        tiles=shape.batch_size // shape.tile,
+        extras=extras,
+        scores=targets * (1 + shape.negative),
+        fews=math.ceil(shape.negative / FEW),
+        tiles=tiles,
+        batches=(threads - groups or groups) * max(_ROUND // (tiles * (targets + extras // 8)), 1),
     )
-
-
-def _groups(vectors: int, workers: int) -> int:
-    """Into how many groups a row of so many vectors is best cut."""
-
-    def cost(groups: int) -> int:  # a group's bookkeeping costs about as much as two vectors
-        return math.ceil(groups / workers) * (math.ceil(vectors / groups) + 2)
-
-    return min(range(math.ceil(vectors / MAX_VECTORS), vectors + 1), key=cost)

@@ -1,12 +1,13 @@
 """The twin of `draws.hashing` and of `sampling.stream.subsample`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import uint32, uint64
+from numpy import uint32
 
 from cbowkit.draws.hashing import MULTIPLIERS
 from cbowkit.engines.cpu.compiling import inner
+from cbowkit.engines.cpu.spans import each
 
 
 @inner(forceinline=True)
@@ -20,25 +21,27 @@ def random_bits(position: int, first: int, second: int) -> Any:
     return x
 
 
-def subsample(
-    tokens: np.ndarray,
-    offset: int,
-    rows: np.ndarray,
-    thresholds: np.ndarray,
-    salt: np.ndarray,
-    words: np.ndarray,
-    sentences: np.ndarray,
-) -> int:
-    """Subsample a piece that lies at `offset` in its chunk, into the front of `words` and
-    `sentences`. Returns the number of tokens kept."""
-    first, second = salt[0], salt[1]
+class Piece(NamedTuple):
+    tokens: np.ndarray
+    offset: int  # in its chunk
+    rows: np.ndarray
+    thresholds: np.ndarray
+    salt: np.ndarray
+    words: np.ndarray
+    sentences: np.ndarray
+
+
+def subsample(piece: Piece) -> int:
+    """Subsample the tokens into the front of `words` and `sentences`. Returns the number kept."""
+    tokens, words, sentences = piece.tokens, piece.words, piece.sentences
+    first, second = piece.salt[0], piece.salt[1]
     for i in range(len(tokens)):  # a loop of its own, to be vectorised
-        words[i] = random_bits(offset + i, first, second) >> 1
-    kept, sentence = 0, offset  # which no other piece's sentences reach
-    for i in range(len(tokens)):
+        words[i] = random_bits(piece.offset + i, first, second) >> 1
+    kept, sentence = 0, piece.offset  # which no other piece's sentences reach
+    for i in each(len(tokens)):
         token = uint32(tokens[i])
-        keep = uint32(words[i]) < thresholds[token]
+        keep = uint32(words[i]) < piece.thresholds[token]
         sentence += token == 0
-        words[uint64(kept)], sentences[uint64(kept)] = rows[token], sentence
+        words[kept], sentences[kept] = piece.rows[token], sentence
         kept += keep
     return kept

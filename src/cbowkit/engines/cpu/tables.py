@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
+from cbowkit.engines.cpu.machine import VECTOR
 from cbowkit.host.pages import Pages
 from cbowkit.model.weights import FirstWeights, Weights
 
@@ -23,7 +24,7 @@ class Tables:
         self._in_blocks(lambda s, top, end: self._write(s, top, first.rows(s, top, end)))
 
     def split(self) -> np.ndarray:
-        """(groups, cells): each group's columns of every row. Empties what `joined` gave."""
+        """(groups, rows, vectors): each group's part of every row. Empties what `joined` gave."""
         if self._joined:
             self._split = self._new_split()
 
@@ -34,7 +35,7 @@ class Tables:
                 lambda s, top, end: self._write(s, top, self._rows(s)[top:end]), release
             )
             self._joined = []
-        return self._split.array.reshape(self._groups, -1)
+        return self._split.array.reshape(self._groups, -1, self._width).view(VECTOR)
 
     def joined(self) -> Weights:
         sections, size, vector_size = self._shape

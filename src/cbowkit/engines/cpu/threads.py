@@ -7,6 +7,7 @@ _OPTIMISM = 0.6  # of a thread's busy time, the least that is work and not spinn
 _PATIENCE = 30  # seconds before a trial is repeated, for each second that it lost
 _CHANGE = 1.5  # a factor in the pace that shows another load, under which old trials are void
 _MARGIN = 1.1  # by which more threads must be faster, since they take cores from others
+_WITH_SPARES = 0.8  # the load of a thread with one group, if spare threads do its drawing
 _MEMORY = 0.7  # the weight of earlier calls in the pace
 
 
@@ -26,9 +27,10 @@ class ThreadCount:
     def __init__(self, groups: int, most: int) -> None:
         # Of the counts that give the busiest thread equally many groups, only the least is of use.
         counts = {math.ceil(groups / math.ceil(groups / n)) for n in range(1, most + 1)}
-        self._loads = {n: math.ceil(groups / n) for n in sorted(counts, reverse=True)}
+        loads = {n: float(math.ceil(groups / n)) for n in sorted(counts, reverse=True)}
+        self._loads = {most: _WITH_SPARES} | loads if most > groups else loads
         self._losses: dict[int, _Loss] = {}
-        self._best = self.next = max(counts)
+        self._best = self.next = max(self._loads)
         self._clock = self._pace = 0.0  # the pace is seconds a batch, at the best count
 
     def record(self, batches: int, seconds: float, busy: float) -> None:

@@ -1,0 +1,49 @@
+"""The rest of the twin of `model.bags.fill`: skip-gram's windows and a tree's paths, as extras."""
+
+from numpy import int64
+
+from cbowkit.engines.cpu.buffers import Workspace
+from cbowkit.engines.cpu.compiling import inner
+from cbowkit.engines.cpu.machine import LANES
+from cbowkit.engines.cpu.spans import each, prefetch
+
+
+def list_extras(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None:
+    """List the codes of the words that a tile predicts, after those of the tile before."""
+    n, words, paths, bounds = w.n, w.own.words, w.call.paths, w.drawn.bounds[slot, tile]
+    rows, signs, hits = w.drawn.rows.extras[slot], w.drawn.extra_signs[slot], w.own.hits.extras
+    count = (w.drawn.bounds[slot, tile - 1, n.targets] + LANES - 1) & -LANES if tile else 0
+    first, depth = count, len(paths[0])
+    for i in each(n.targets + 2 * n.window if depth else 0):
+        prefetch(paths[words[i]], depth)
+    for t in each(n.targets):
+        bounds[t], middle, skipped = count, t + n.window, 0
+        left, right = int64(w.drawn.left[slot, tile, t]), int64(w.drawn.right[slot, tile, t])
+        if n.negative == 0:  # with no row for the word, its bag begins with its first node
+            w.drawn.rows.targets[slot, tile, t], sign = _node(w, paths[words[middle], 0])
+            w.drawn.signs[slot, tile, t] *= sign
+            skipped = 0 if n.skipgram else 1
+        for i in each(left + right if n.skipgram else left + right > 0):
+            word = words[middle - left + i + (i >= left) if n.skipgram else middle]
+            if n.skipgram and n.negative:
+                rows[count], signs[count] = word + n.vocab_size, n.unit
+                count += 1
+            for step in each(depth - skipped):
+                link = paths[word, skipped + step]
+                if link < 0:
+                    break
+                rows[count], sign = _node(w, link)
+                signs[count] = sign * n.unit
+                count += 1
+    bounds[n.targets] = count
+    for i in each(-count % LANES):
+        rows[count + i] = signs[count + i] = 0
+    for i in range(first, (count + LANES - 1) & -LANES):
+        hits[i] = abs(signs[i])
+
+
+@inner(forceinline=True)
+def _node(w: Workspace, link: int) -> tuple[int, int]:
+    """A link's row, in the last section, and its sign; 0 for the padding of a path."""
+    real = link >= 0
+    return (w.n.sections - 1) * w.n.vocab_size + (link >> 1) * real, (2 * (link & 1) - 1) * real
