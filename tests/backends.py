@@ -5,7 +5,7 @@ import oracles
 
 import cbowkit
 
-NAMES = ("numpy", "strict", "jax", "jax64", "cupy", "hostcuda")
+NAMES = ("numpy", "strict", "jax", "jax64", "torch", "cupy", "hostcuda")
 
 
 def open_backend(name):

@@ -48,7 +48,7 @@ def pytest_collection_modifyitems(config, items):
     def belongs(item):
         if item.get_closest_marker("hostcuda"):
             return on_host
-        for name in ("jax", "cupy"):
+        for name in ("jax", "cupy", "torch"):
             if item.get_closest_marker(name):
                 return backend == name or (backend.startswith(name) and "xp" in item.fixturenames)
         return backend == "numpy" or "xp" in item.fixturenames

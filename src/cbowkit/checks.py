@@ -106,7 +106,7 @@ def check_range(name: str, ids: Array, vocab_size: int | None = None) -> None:
     """
     if 0 in ids.shape:
         return
-    ids = viewed(ids)
+    ids = backend_of(ids).computable(viewed(ids))
     xp = namespace_of(ids)
     ends = xp.min(ids)[None] if vocab_size is None else xp.stack([xp.min(ids), xp.max(ids)])
     if is_traced(ends):
@@ -137,10 +137,13 @@ def require_memory(beside: Array, *needs: Need, unused: int = 0) -> None:
     if size < _ALWAYS_FITS or is_traced(beside):
         return
     on_cpu = is_on_cpu(beside)
-    room = min(
-        backend_of(beside).capacity(beside),
-        allowance.free_addresses() - unused if on_cpu else math.inf,
-    )
+    try:
+        room = min(
+            backend_of(beside).capacity(beside),
+            allowance.free_addresses() - unused if on_cpu else math.inf,
+        )
+    except ModuleNotFoundError:  # the blocks may be installed without psutil, which measures it
+        return
     if size > room:
         largest = max(needs)
         in_all = f", of {_shown(size)} in all" if len(needs) > 1 else ""

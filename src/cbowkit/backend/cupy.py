@@ -87,7 +87,7 @@ class CupyBackend(Backend):
     def one_hot(self, ids: Array, width: int, dtype: Any) -> Array:
         return self._marked(cupy.zeros(ids.size * width, dtype), ids, width)
 
-    def add_rows(self, table: Array, ids: Array, values: Array) -> Array:
+    def _add_rows(self, table: Array, ids: Array, values: Array) -> Array:
         cupy.add.at(table, ids, values)
         return table
 

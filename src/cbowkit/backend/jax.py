@@ -7,6 +7,7 @@ import jax
 import jax.extend.core
 import numpy as np
 
+from cbowkit.backend.jax_modes import in_any_mode, varying_like
 from cbowkit.backend.numpy import NUMPY
 from cbowkit.backend.protocol import Array, Backend, Function
 
@@ -21,7 +22,7 @@ class JaxBackend(Backend):
     def __init__(self) -> None:
         super().__init__(jax.numpy)
         self._not_staging: object = None
-        self._compiled_one_hot = jax.jit(super().one_hot, static_argnums=(1, 2))
+        self._compiled_one_hot = jax.jit(in_any_mode(super().one_hot), static_argnums=(1, 2))
 
     def device(self, x: Array) -> Any:
         return None  # a new array follows its operands, whether traced or sharded
@@ -48,8 +49,16 @@ class JaxBackend(Backend):
     def to_numpy(self, x: Array) -> np.ndarray:
         return np.asarray(x)
 
+    def unsplit(self, x: Array) -> Array:
+        if not any(jax.typeof(x).sharding.spec):
+            return x
+        return jax.device_put(x, x.sharding.update(spec=jax.sharding.PartitionSpec()))
+
     def viewed(self, x: Array) -> Array:
         return np.asarray(x) if self._has_one_device(x) and self.is_on_cpu(x) else x
+
+    def overwritten(self, x: Array, values: Array | float) -> Array:
+        return values if isinstance(values, jax.Array) else self.xp.full_like(x, values)
 
     def is_traced(self, x: Array) -> bool:
         return isinstance(x, jax.core.Tracer)
@@ -66,9 +75,10 @@ class JaxBackend(Backend):
         return False
 
     def compiled(self, function: Function, static: tuple[str, ...], donate: tuple[str, ...]) -> Any:
-        return jax.jit(function, static_argnames=static, donate_argnames=donate)
+        return jax.jit(in_any_mode(function), static_argnames=static, donate_argnames=donate)
 
     def scan(self, body: Function, carry: Any, *stacks: Array) -> tuple[Any, Array]:
+        carry = varying_like(carry, (carry, stacks))
         return jax.lax.scan(lambda state, rows: body(state, *rows), carry, stacks)
 
     def after(self, table: Array, values: Array) -> Array:
@@ -109,7 +119,7 @@ class JaxBackend(Backend):
     def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
         return table.at[ids].get(mode="fill", fill_value=fill, wrap_negative_indices=False)
 
-    def add_rows(self, table: Array, ids: Array, values: Array) -> Array:
+    def _add_rows(self, table: Array, ids: Array, values: Array) -> Array:
         return table.at[ids].add(values, mode="drop", wrap_negative_indices=False)
 
     def _only(self, ids: Array, used: Array) -> Array:

@@ -21,6 +21,9 @@ class NumpyBackend(Backend):
 
         return array_api_compat.numpy
 
+    def accepted(self, x: Array) -> Array:
+        return np.asarray(x) if isinstance(x, np.generic | np.matrix) else x
+
     def device(self, x: Array) -> Any:
         return "cpu"
 
@@ -38,6 +41,9 @@ class NumpyBackend(Backend):
 
     def writable(self, x: Array) -> Array:
         return x if x.flags.writeable else x.copy()
+
+    def is_half(self, x: Array) -> bool:
+        return bool(x.dtype == np.float16)
 
     def _neighbours(self, sequence: Array, window: int, shape: tuple[int, ...]) -> Array:
         # Each half window is viewed as one opaque item, which NumPy copies whole. Blocks keep the
@@ -58,7 +64,7 @@ class NumpyBackend(Backend):
     def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
         return table.take(ids, axis=0)
 
-    def add_rows(self, table: Array, ids: Array, values: Array) -> Array:
+    def _add_rows(self, table: Array, ids: Array, values: Array) -> Array:
         if not table.flags.writeable:  # np.add.at ignores the flag
             raise ValueError("cannot update a read-only array; pass a copy")
         if table.ndim == 1 or not table.flags.c_contiguous:
@@ -66,7 +72,7 @@ class NumpyBackend(Backend):
             return table
         # np.add.at is fast only in one dimension, and adds a complex number as fast as a real.
         cells = table
-        if table.shape[1] % 2 == 0 and table.dtype == values.dtype == np.float32:
+        if table.shape[1] % 2 == 0 and table.dtype == np.float32:
             cells, values = (
                 table.view(np.complex64),
                 np.ascontiguousarray(values).view(np.complex64),
@@ -76,10 +82,10 @@ class NumpyBackend(Backend):
         return table
 
     def weighted_sum(self, table: Array, ids: Array, weights: Array) -> Array:
-        return (weights[:, None, :] @ table.take(ids, axis=0))[:, 0, :]
+        return (weights[:, None, :] @ self._terms(table, ids))[:, 0, :]
 
     def dot_rows(self, table: Array, ids: Array, vectors: Array) -> Array:
-        return (vectors[:, None, :] @ table.take(ids, axis=0).mT)[:, 0, :]
+        return (vectors[:, None, :] @ self._terms(table, ids).mT)[:, 0, :]
 
     def scatter_add(
         self, table: Array, ids: Array, weights: Array, vectors: Array, extra: Array = None

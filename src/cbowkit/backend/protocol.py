@@ -19,6 +19,12 @@ Function: TypeAlias = Callable[..., Any]
 _protected: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
 
 
+def unsupported(what: str, remedy: str) -> TypeError:
+    return TypeError(
+        f"got {what}, but only dense arrays of NumPy, CuPy, JAX and PyTorch are supported; {remedy}"
+    )
+
+
 class Backend:
     engine = "plain"  # which array engine trains on its devices
     in_place = True  # whether an array can be written to
@@ -28,6 +34,10 @@ class Backend:
         self.xp = xp
 
     # Where arrays live.
+
+    def accepted(self, x: Array) -> Array:
+        """A caller's array, as one that behaves as the standard says."""
+        return x
 
     def device(self, x: Array) -> Any:
         """The `device=` for a new array that will be combined with `x`."""
@@ -51,6 +61,10 @@ class Backend:
     def to_numpy(self, x: Array) -> np.ndarray:
         return np.from_dlpack(x, device="cpu")
 
+    def unsplit(self, x: Array) -> Array:
+        """`x`, whole on each of its devices if it is split in a way that forbids indexing it."""
+        return x
+
     def viewed(self, x: Array) -> Array:
         """`x`, or a NumPy view of it where small operations are faster that way."""
         return x
@@ -63,7 +77,30 @@ class Backend:
     def writable(self, x: Array) -> Array:
         return self.xp.asarray(x, copy=True) if _protected.get(id(x)) is x else x
 
-    # Compiling.
+    def overwritten(self, x: Array, values: Array | float) -> Array:
+        """`x` with `values`, of its type, in place of its own. In place where possible."""
+        with self.untracked():
+            x[...] = values
+        return x
+
+    # Types.
+
+    def computable(self, x: Array) -> Array:
+        """`x`, or its values as int64 where the library has no arithmetic for its unsigned type."""
+        return x
+
+    def is_half(self, x: Array) -> bool:
+        """Whether `x` holds floats of under 32 bits, in which a long sum stalls or overflows."""
+        return getattr(x.dtype, "itemsize", 4) < 4 and self.xp.isdtype(x.dtype, "real floating")
+
+    def summable(self, x: Array) -> Array:
+        """`x`, as float32 if it `is_half`."""
+        return self.xp.astype(x, self.xp.float32) if self.is_half(x) else x
+
+    def summable_type(self, x: Array) -> Any:
+        return self.xp.float32 if self.is_half(x) else x.dtype
+
+    # Compiling and differentiating.
 
     def is_traced(self, x: Array) -> bool:
         """Whether `x` stands for an array inside a transform, and so has no value to read."""
@@ -72,6 +109,10 @@ class Backend:
     def is_staging(self) -> bool:
         """Whether operations are being recorded, to be replayed without their side effects."""
         return False
+
+    def untracked(self) -> AbstractContextManager[Any]:
+        """A context whose operations automatic differentiation does not follow."""
+        return nullcontext()
 
     def compiled(self, function: Function, static: tuple[str, ...], donate: tuple[str, ...]) -> Any:
         return function
@@ -146,7 +187,8 @@ class Backend:
         return self.xp.reshape(zeros, (*ids.shape, width))
 
     # Rows of a (V, D) table. `ids` and `weights` are (B, N), and `vectors` (B, D). The ids must
-    # have been checked; under `jax.jit`, where they cannot be, a bad one writes nothing.
+    # have been checked; under `jax.jit`, where they cannot be, a bad one writes nothing. Sums
+    # over a table that `is_half` are made, and returned, in float32.
 
     def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
         """`table[ids]`, for `ids` of any shape. Under `jit` a bad id reads `fill`, or else NaN."""
@@ -155,6 +197,16 @@ class Backend:
 
     def add_rows(self, table: Array, ids: Array, values: Array) -> Array:
         """`table[ids] += values` for 1-D `ids`, counting repeats. In place where possible."""
+        if self.is_half(table) and ids.shape[0]:
+            # A row's values are summed at its first place among the sorted ids, and rounded once.
+            xp, unsorted, ids = self.xp, ids, self.xp.sort(ids)
+            sums = xp.zeros_like(values, dtype=xp.float32)
+            values = self.add_rows(sums, xp.searchsorted(ids, unsorted), values)
+        if values.dtype != table.dtype:
+            values = self.xp.astype(values, table.dtype)
+        return self._add_rows(table, ids, values)
+
+    def _add_rows(self, table: Array, ids: Array, values: Array) -> Array:
         # The standard has no scatter, so this is the product that defines it.
         marks = self.one_hot(ids, table.shape[0], table.dtype)
         table += self.xp.tensordot(marks, values, axes=((0,), (0,)))
@@ -162,11 +214,14 @@ class Backend:
 
     def weighted_sum(self, table: Array, ids: Array, weights: Array) -> Array:
         """(B, D): each example's rows times its weights, summed."""
-        return self.xp.sum(self.take_rows(table, ids) * weights[..., None], axis=1)
+        return self.xp.sum(self._terms(table, ids) * weights[..., None], axis=1)
 
     def dot_rows(self, table: Array, ids: Array, vectors: Array) -> Array:
         """(B, N): the dot products of each example's vector with its rows."""
-        return self.xp.sum(self.take_rows(table, ids) * vectors[:, None, :], axis=2)
+        return self.xp.sum(self._terms(table, ids) * vectors[:, None, :], axis=2)
+
+    def _terms(self, table: Array, ids: Array) -> Array:
+        return self.summable(self.take_rows(table, ids))
 
     def scatter_add(
         self, table: Array, ids: Array, weights: Array, vectors: Array, extra: Array = None
@@ -186,7 +241,7 @@ class Backend:
 
     def count_hits(self, ids: Array, hits: Array, size: int) -> Array:
         """(B, N): for each of `ids`, the total of `hits` over all that name its row of `size`."""
-        xp = self.xp
+        xp, hits = self.xp, self.summable(hits)
         used, flat = xp.reshape(self._only(ids, hits != 0), (-1,)), xp.reshape(hits, (-1,))
         return self.take_rows(self.add_rows(self._counters(ids, hits, size), used, flat), ids)
 

@@ -11,6 +11,17 @@ FUNCTIONAL_FORM = (
     "jax.grad(lambda layer: layer.forward(x).sum())(layer).params"
 )
 _unwritten: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
+_layers: "weakref.WeakSet[Layer]" = weakref.WeakSet()
+
+
+def replace_param(params: list[Array], index: int, new: Array) -> None:
+    """`params[index] = new`, on a backend that cannot change the old array in place.
+
+    If `params` is a copy of layers' lists, as the book's `Trainer` makes, those change too.
+    """
+    old, lists = params[index], [getattr(layer, "params", []) for layer in _layers]
+    for held in [params] if any(held is params for held in lists) else [params, *lists]:
+        held[:] = [new if param is old else param for param in held]
 
 
 def is_unwritten(grad: Array) -> bool:
@@ -27,7 +38,8 @@ class Layer:
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
         register_pytree(cls)
-        return super().__new__(cls)
+        _layers.add(layer := super().__new__(cls))
+        return layer
 
     def _own(self, params: list[Array]) -> None:
         self.params = params
@@ -45,11 +57,9 @@ class Layer:
             )
 
     def _store_grad(self, index: int, grad: Array) -> None:
-        if not backend_of(grad).in_place:
-            self.grads[index] = grad.astype(self.params[index].dtype)
-        else:  # callers keep the arrays that they collected from `grads`
-            xp = namespace_of(grad)
-            self.grads[index][...] = xp.astype(grad, self.grads[index].dtype, copy=False)
+        """In place where possible, as callers keep the arrays that they collected from `grads`."""
+        ops, old = backend_of(grad), self.grads[index]
+        self.grads[index] = ops.overwritten(old, ops.xp.astype(grad, old.dtype, copy=False))
 
     def _static(self) -> dict[str, Any]:
         """The attributes that are settings."""

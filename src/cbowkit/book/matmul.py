@@ -3,8 +3,6 @@
 import math
 from typing import Any, Self
 
-import array_api_extra as xpx
-
 from cbowkit.backend import (
     Array,
     as_array,
@@ -25,9 +23,12 @@ _beside_weights = on_device_of(lambda self, *_, **__: self.params[0])
 class MatMul(Layer):
     """y = x W, for W of shape (V, H) and x of shape (..., V), dense or a sparse `OneHot`.
 
-    `backward(dout)` returns dout Wᵀ and overwrites `grads[0]` with xᵀ dout, summed over the
-    leading axes; on NumPy and CuPy it writes into the same array. For a sparse x it returns None,
-    since dout Wᵀ would be as large as the dense array.
+    Args:
+        W: (V, H) floating-point weights of any backend. `params` is [W], with no copy made.
+
+    Raises:
+        TypeError: W is not floating point.
+        ValueError: W is not a matrix.
 
     >>> import numpy as np
     >>> layer = MatMul(np.eye(2))
@@ -43,7 +44,7 @@ class MatMul(Layer):
         if not namespace_of(W).isdtype(W.dtype, "real floating"):
             raise TypeError(f"W must be floating point, got {W.dtype}; convert it to float32")
         if W.ndim != 2:
-            raise ValueError(f"W must be a matrix, got shape {W.shape}")
+            raise ValueError(f"W must be a matrix, got shape {tuple(W.shape)}")
         self._own([W])
 
     @classmethod
@@ -63,26 +64,58 @@ class MatMul(Layer):
             value = namespace_of(W).asarray(
                 as_array(value).tolist(), dtype=W.dtype, device=device_of(W)
             )
+        value = as_array(value)
         if not namespace_of(W, value).isdtype(value.dtype, ("bool", "integral", "real floating")):
             raise TypeError(f"{name} must hold real numbers, got {value.dtype}")
         return value
 
     @_beside_weights
     def forward(self, x: Any) -> Array:
+        """Compute x W, and keep x for `backward`.
+
+        Args:
+            x: (..., V) numbers of the backend of W, a list, or a `OneHot`.
+
+        Returns:
+            (..., H), beside W.
+
+        Raises:
+            ValueError: The last axis of x is not V long.
+            TypeError: x is of another backend than W.
+        """
         x, W = self._operand("x", x), self.params[0]
         if x.shape[-1:] != W.shape[:1]:
-            raise ValueError(f"x of shape {x.shape} must end in {W.shape[0]}, as W is {W.shape}")
+            raise ValueError(
+                f"x of shape {tuple(x.shape)} must end in {W.shape[0]}, as W is {tuple(W.shape)}"
+            )
         self.x = x
         return _rows_of(W, x.ids) if isinstance(x, OneHot) else _product(W, x)
 
     @_beside_weights
     def backward(self, dout: Any) -> Array:
+        """Overwrite `grads[0]` with xᵀ dout, summed over the leading axes.
+
+        It writes into the same array, except on JAX, where it replaces the item of the list.
+
+        Args:
+            dout: (..., H): the gradient with respect to the result of the last `forward`.
+
+        Returns:
+            dout Wᵀ, of the shape of x; or None for a sparse x, since it would be as large as the
+            dense array.
+
+        Raises:
+            RuntimeError: There has been no `forward`.
+            ValueError: `dout` has another shape than that result.
+        """
         x, W, dout = self.x, self.params[0], self._operand("dout", dout)
         if x is None:
             raise no_forward(self)
         expected = (*x.shape[:-1], W.shape[1])
         if dout.shape != expected:
-            raise ValueError(f"dout must have the output's shape {expected}, got {dout.shape}")
+            raise ValueError(
+                f"dout must have the output's shape {expected}, got {tuple(dout.shape)}"
+            )
         if isinstance(x, OneHot):
             self.grads[0] = _row_sums(self.grads[0], x.ids, dout)
             return None
@@ -117,7 +150,7 @@ def _rows_of(W: Array, ids: Array) -> Array:
 
 @jitted()
 def _row_sums(grad: Array, ids: Array, dout: Array) -> Array:
-    xp, backend = namespace_of(grad), backend_of(grad)
-    values = xp.astype(_floats(dout, grad), grad.dtype, copy=False)
-    ids = xp.reshape(backend.widened(ids), (-1,))
-    return backend.add_rows(xpx.at(grad)[...].set(0), ids, values)
+    backend = backend_of(grad)
+    ids = backend.xp.reshape(backend.widened(ids), (-1,))
+    with backend.untracked():
+        return backend.add_rows(backend.overwritten(grad, 0), ids, _floats(dout, grad))

@@ -10,6 +10,7 @@ from cbowkit.backend import (
     Array,
     Namespace,
     backend_of,
+    jitted,
     namespace_of,
     on_device_of,
     put_beside,
@@ -27,11 +28,21 @@ def item_size(xp: Namespace, dtype: object) -> int:
     return int(info(dtype).bits) // 8
 
 
+@jitted()
+def _taken(ids: Array, rows: Array) -> Array:
+    return namespace_of(ids).take(ids, rows, axis=0)
+
+
 class OneHot:
     """A one-hot array that stores only its ids, as made by `convert_one_hot(sparse=True)`.
 
     It is indexed like the dense array on every axis but the last, `MatMul` and
     `SoftmaxWithLoss` take it, and it is a JAX pytree.
+
+    Args:
+        ids: The column of the one in each row, as an array of any backend.
+        vocab_size: V, the length of a row.
+        dtype: The type of the dense array.
     """
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
@@ -43,14 +54,17 @@ class OneHot:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """That of the dense array: `ids.shape + (V,)`."""
         return (*self.ids.shape, self.vocab_size)
 
     @property
     def ndim(self) -> int:
+        """The number of axes of the dense array."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements of the dense array."""
         return math.prod(self.shape)
 
     def __len__(self) -> int:
@@ -79,20 +93,37 @@ class OneHot:
             and getattr(parts[0], "ndim", 0) == 1
             and xp.isdtype(parts[0].dtype, "integral")
         ):
-            return OneHot(xp.take(self.ids, parts[0], axis=0), self.vocab_size, self.dtype)
+            return OneHot(_taken(self.ids, parts[0]), self.vocab_size, self.dtype)
         if not has_ellipsis and all(isinstance(part, int | slice) for part in parts):
             parts.append(Ellipsis)
         return OneHot(xp.asarray(self.ids[tuple(parts)]), self.vocab_size, self.dtype)
 
     def argmax(self, axis: int) -> Array:
-        """The ids. `axis` must be the last one."""
+        """The place of the one in each row.
+
+        Args:
+            axis: The last axis, as -1 or by its number.
+
+        Returns:
+            The ids, of shape `shape[:-1]`.
+
+        Raises:
+            ValueError: `axis` is another one.
+        """
         if axis not in (-1, self.ndim - 1):
             raise ValueError(f"a sparse one-hot array has argmax on its last axis, not on {axis}")
         return self.ids
 
     @on_device_of(lambda self: self.ids)
     def to_dense(self) -> Array:
-        """The full array, on the backend and device of the ids."""
+        """Write out the zeros and ones.
+
+        Returns:
+            An array of `shape`, on the backend and device of the ids.
+
+        Raises:
+            MemoryError: It would not fit.
+        """
         size = self.size * item_size(namespace_of(self.ids), self.dtype)
         what = f"a dense one-hot array of shape {self.shape}"
         remedy = "use convert_one_hot(..., sparse=True) and keep it so"

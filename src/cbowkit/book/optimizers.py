@@ -3,19 +3,24 @@
 import math
 from collections.abc import Callable
 
-from cbowkit.backend import Array, backend_of, current_device, jitted, namespace_of
-from cbowkit.book.layer import is_unwritten
+from cbowkit.backend import Array, backend_of, current_device, jitted, namespace_of, summable
+from cbowkit.book.layer import is_unwritten, replace_param
 from cbowkit.checks import real_number
 
 
 def _subtract(params: list[Array], change: Callable[[int], Array]) -> None:
-    for i, param in enumerate(params):
-        with current_device(param):
-            params[i] -= namespace_of(param).astype(change(i), param.dtype, copy=False)
+    for i in range(len(params)):
+        param, ops = params[i], backend_of(params[i])
+        with current_device(param), ops.untracked():
+            param -= ops.xp.astype(change(i), param.dtype, copy=False)
+        if ops.in_place:
+            params[i] = param  # which is new only if it was a NumPy scalar
+        else:
+            replace_param(params, i, param)
 
 
 def _check(params: list[Array], grads: list[Array]) -> None:
-    shapes = [[array.shape for array in arrays] for arrays in (params, grads)]
+    shapes = [[tuple(array.shape) for array in arrays] for arrays in (params, grads)]
     if not isinstance(params, list) or shapes[0] != shapes[1]:
         raise ValueError(
             f"params and grads must be lists of like shapes, got {shapes[0]} and {shapes[1]}"
@@ -37,6 +42,9 @@ def _check(params: list[Array], grads: list[Array]) -> None:
 class SGD:
     """param -= lr * grad.
 
+    Args:
+        lr: The learning rate, above 0.
+
     >>> import numpy as np
     >>> params = [np.ones(2)]
     >>> SGD(lr=0.5).update(params, [np.ones(2)]); params
@@ -47,6 +55,18 @@ class SGD:
         self.lr = real_number("lr", lr)
 
     def update(self, params: list[Array], grads: list[Array]) -> None:
+        """Take one step: in place, or on JAX by replacing the items of `params`.
+
+        On JAX, `params` may also be a copy of a layer's list, and the layer gets the new arrays.
+
+        Args:
+            params: A list of arrays, such as `model.params`.
+            grads: Their gradients, in a list of like shapes.
+
+        Raises:
+            ValueError: The shapes differ.
+            RuntimeError: On JAX, the call is under `jit`, or `grads` was taken before `backward`.
+        """
         _check(params, grads)
         _subtract(params, lambda i: self.lr * grads[i])
 
@@ -56,13 +76,22 @@ def _adam(
     grad: Array, m: Array, v: Array, rate: float, pull1: float, pull2: float
 ) -> tuple[Array, Array, Array]:
     """Both moments, and what to subtract."""
+    grad = summable(grad)
     m += pull1 * (grad - m)
     v += pull2 * (grad * grad - v)
     return m, v, rate * m / (namespace_of(v).sqrt(v) + 1e-7)
 
 
 class Adam:
-    """Adam (Kingma and Ba, 2015). One instance serves one list of params."""
+    """Adam (Kingma and Ba, 2015). One instance serves one list of params.
+
+    For params of half precision, the moments are kept in float32.
+
+    Args:
+        lr: The learning rate, above 0.
+        beta1: The share of the gradients' running mean that each step keeps, from 0 to below 1.
+        beta2: The same for their squares.
+    """
 
     def __init__(self, lr: float = 0.001, beta1: float = 0.9, beta2: float = 0.999) -> None:
         self.lr = real_number("lr", lr)
@@ -73,6 +102,16 @@ class Adam:
         self.v: list[Array] = []
 
     def update(self, params: list[Array], grads: list[Array]) -> None:
+        """Take one step, as `SGD.update` does.
+
+        Args:
+            params: A list of arrays, with the same shapes at every call.
+            grads: Their gradients, in a list of like shapes.
+
+        Raises:
+            ValueError: The shapes differ from each other, or from those of the first call.
+            RuntimeError: As for `SGD.update`.
+        """
         _check(params, grads)
         if not self.iter:
             self.m, self.v = [0.0] * len(params), [0.0] * len(params)

@@ -1,5 +1,6 @@
 """From a sequence of ids to CBOW's inputs and labels."""
 
+import math
 from typing import Any
 
 from cbowkit.backend import Array, backend_of, current_device, jitted, namespace_of
@@ -17,9 +18,19 @@ from cbowkit.checks import (
 def create_contexts_target(corpus: Any, window_size: int = 1) -> tuple[Array, Array]:
     """Pair each id that has a full window with the ids around it.
 
-    For N ids and a window of w, `contexts` is (N - 2w, 2w) and holds the w ids before each
-    target and then the w after it; `target` is (N - 2w,). Leading axes of `corpus` are separate
-    sequences and are kept. Both results have the backend, device and dtype of `corpus`.
+    Args:
+        corpus: (..., N) ids. Leading axes are separate sequences, and are kept.
+        window_size: w, the number of ids taken on each side.
+
+    Returns:
+        `contexts`, of shape (..., N - 2w, 2w), with the w ids before each target and then the w
+        after it; and `target`, of shape (..., N - 2w). Both have the backend, device and dtype of
+        `corpus`, and are empty if N ≤ 2w.
+
+    Raises:
+        TypeError: The ids are not integers.
+        ValueError: An id is negative, or `window_size` is below 1.
+        MemoryError: The contexts would not fit.
 
     >>> contexts, target = create_contexts_target([0, 1, 2, 3, 4], window_size=1)
     >>> contexts.tolist(), target.tolist()
@@ -29,7 +40,7 @@ def create_contexts_target(corpus: Any, window_size: int = 1) -> tuple[Array, Ar
     ids = integer_sequence("corpus", corpus)
     with current_device(ids):
         check_range("corpus", ids)
-        targets = ids.size // max(ids.shape[-1], 1) * max(ids.shape[-1] - 2 * window, 0)
+        targets = math.prod(ids.shape[:-1]) * max(ids.shape[-1] - 2 * window, 0)
         size = targets * 2 * window * item_size(namespace_of(ids), ids.dtype)
         require_memory(ids, Need(size, "the contexts", "stream them with cbowkit.batches"))
         return _split(ids, window)
@@ -46,11 +57,22 @@ def _split(ids: Array, window: int) -> tuple[Array, Array]:
 def convert_one_hot(
     corpus: Any, vocab_size: int, *, dtype: Any = None, sparse: bool = False
 ) -> Array:
-    """Turn ids of any shape into one-hot rows, of shape `corpus.shape + (vocab_size,)`.
+    """Turn ids of any shape into one-hot rows.
 
-    The result has the backend and device of `corpus`, and is int32 unless `dtype` is given.
-    With `sparse=True` it is a `OneHot`, a view of the ids. An id outside the vocabulary
-    is an error; under `jax.jit` or `jax.vmap`, where it cannot be checked, its row is all zeros.
+    Args:
+        corpus: Ids of any shape.
+        vocab_size: V, the length of a row.
+        dtype: A type of the backend of `corpus`. The default is int32.
+        sparse: Whether to return a `OneHot`, which is a view of the ids.
+
+    Returns:
+        An array of shape `corpus.shape + (V,)`, on the backend and device of `corpus`.
+
+    Raises:
+        TypeError: The ids are not integers.
+        ValueError: An id is outside 0 to V - 1. Under `jax.jit` or `vmap`, where it cannot be
+            checked, its row is all zeros.
+        MemoryError: The dense array would not fit.
 
     >>> convert_one_hot([2, 0], vocab_size=3).tolist()
     [[0, 0, 1], [1, 0, 0]]

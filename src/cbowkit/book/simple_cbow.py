@@ -24,9 +24,15 @@ from cbowkit.checks import whole_number
 class SimpleCBOW(Layer):
     """softmax(mean(contexts W_in) W_out), with one W_in for every context position.
 
-    `params` is [W_in (V, H), W_out (H, V)]. `forward` takes one-hot contexts (N, 2w, V), dense or
-    sparse, and targets as one-hots or ids, and returns the loss. Unless `backend` names one, the
-    weights move to the backend and device of the first contexts.
+    `params` is [W_in (V, H), W_out (H, V)], in float32.
+
+    Args:
+        vocab_size: V, the number of words.
+        hidden_size: H, the number of dimensions of a word's vector.
+        window_size: w, the number of context words on each side.
+        seed: Fixes the starting weights, which are the same on every backend.
+        backend: Where the weights live. By default they move to the backend and device of the
+            first contexts.
 
     >>> import cbowkit
     >>> contexts, target = cbowkit.create_contexts_target([0, 1, 2, 3])
@@ -59,16 +65,29 @@ class SimpleCBOW(Layer):
 
     @property
     def word_vecs(self) -> Array:
+        """The (V, H) word vectors, which are W_in."""
         return self.params[0]
 
     @on_device_of(lambda self, contexts, target: getattr(contexts, "ids", contexts))
     def forward(self, contexts: Any, target: Any) -> Array:
+        """Compute the mean loss of predicting each target from its contexts.
+
+        Args:
+            contexts: (N, 2w, V) one-hot rows, dense or sparse.
+            target: (N,) ids, or (N, V) one-hot rows.
+
+        Returns:
+            An array with no axes.
+
+        Raises:
+            ValueError: The shapes do not fit the model or each other.
+        """
         contexts = contexts if isinstance(contexts, OneHot) else as_array(contexts)
         expected = 2 * self.window_size, self.params[0].shape[0]
         if contexts.shape[-2:] != expected:
             raise ValueError(
                 f"contexts must be one-hot, of shape (N, {expected[0]}, {expected[1]}) for "
-                f"window_size={self.window_size}; got {contexts.shape}"
+                f"window_size={self.window_size}; got {tuple(contexts.shape)}"
             )
         if self._follows_input:
             self._move_to(contexts.ids if isinstance(contexts, OneHot) else contexts)
@@ -81,6 +100,14 @@ class SimpleCBOW(Layer):
 
     @on_device_of(lambda self, dout=1: self.params[0])
     def backward(self, dout: float | Array = 1) -> None:
+        """Overwrite `grads` with the gradients of the last `forward`.
+
+        Args:
+            dout: A factor on the loss.
+
+        Raises:
+            RuntimeError: There has been no `forward`.
+        """
         if self._layers is None:
             raise no_forward(self)
         into, out, softmax = self._layers

@@ -49,7 +49,7 @@ def alias_table(counts: np.ndarray, exponent: float) -> AliasTable:
 
 
 def draw(table: AliasTable, bits: Array) -> Array:
-    """The word for each uint32 in `bits`."""
+    """The word for each of `bits`, from `random_bits`."""
     xp, take_rows = namespace_of(bits), backend_of(bits).take_rows
     column = xp.astype(bits >> table.shift, xp.int32)
     return xp.where(

@@ -70,7 +70,7 @@ def width(window: int, negatives: int, skipgram: bool, depth: int) -> int:
 
 def fill(batch: Batch, outputs: Array, skipgram: bool, paths: Array | None) -> Examples:
     """A batch's examples for the table `outputs`. `paths` is the Huffman tree, if there is one."""
-    xp, dtype = namespace_of(outputs), outputs.dtype
+    xp, dtype = namespace_of(outputs), backend_of(outputs).summable_type(outputs)
     target, negatives = batch.target[:, None], batch.negatives
     present = xp.astype(batch.context_mask & batch.mask[:, None], dtype)
     m = xp.sum(present, axis=1, keepdims=True)

@@ -9,6 +9,7 @@ from types import ModuleType
 from cbowkit.backend import (
     Array,
     anchor_for,
+    as_array,
     backend_of,
     device_of,
     is_traced,
@@ -43,7 +44,18 @@ def init(
 ) -> Weights:
     """The float32 weights that `train` starts from.
 
-    `both=True` is for negatives and a tree together, which need twice the output rows.
+    Args:
+        vocab_size: V, the number of words.
+        vector_size: D, the number of dimensions.
+        seed: Fixes the values, which are the same on every backend.
+        backend: Where to make the tables; see `get_backend`.
+        both: Whether to make twice the output rows, for negatives and a tree together.
+
+    Returns:
+        A (V, D) input table that is uniform within ±0.1, and an output table of zeros.
+
+    Raises:
+        MemoryError: The tables would not fit.
 
     >>> init(7, 5, backend="numpy").input.shape
     (7, 5)
@@ -65,9 +77,21 @@ def loss(weights: Weights, batch: Batch, *, skipgram: bool = False, paths: Array
     For CBOW it is -log σ(h·t) - Σ log σ(-h·n). h is the mean input row of the context, and t and n
     are the output rows of the target and of each negative that differs from it.
 
-    With `skipgram=True`, h is the target's input row, t is each context word in turn, and each
-    negative counts half. With `paths` from `huffman_paths`, the loss of hierarchical softmax is
-    added; for that loss alone, pass batches that have no negatives.
+    Args:
+        weights: The (V, D) tables.
+        batch: One `Batch`, of the same backend.
+        skipgram: If true, h is the target's input row, t is each context word in turn, and each
+            negative counts half.
+        paths: The result of `huffman_paths`, to add the loss of hierarchical softmax. For that
+            loss alone, pass batches that have no negatives.
+
+    Returns:
+        An array with no axes, which `jax.grad` and PyTorch's autograd can differentiate. It is 0
+        for an empty batch, and float32 for tables of half precision.
+
+    Raises:
+        ValueError: The shapes do not fit together, or an id in use is not a row of the tables.
+        TypeError: The arrays are of different backends, or the ids are not integers.
     """
     return _loss(weights, batch, *_checked(weights, batch, 1, skipgram, paths))
 
@@ -82,7 +106,17 @@ def _loss(weights: Weights, batch: Batch, skipgram: bool, paths: Array) -> Array
 def gradient(
     weights: Weights, batch: Batch, *, skipgram: bool = False, paths: Array = None
 ) -> Weights:
-    """The gradient of `loss`, as dense tables. It equals `jax.grad(loss)`."""
+    """The gradient of `loss`, derived by hand. It equals what automatic differentiation gives.
+
+    Args:
+        weights, batch, skipgram, paths: As for `loss`.
+
+    Returns:
+        Dense tables with the shapes and types of `weights`.
+
+    Raises:
+        ValueError, TypeError: As for `loss`.
+    """
     return _gradient(weights, batch, *_checked(weights, batch, 1, skipgram, paths))
 
 
@@ -109,11 +143,22 @@ def step(
     skipgram: bool = False,
     paths: Array = None,
 ) -> tuple[Weights, Array]:
-    """The trainer's update on one batch: the new weights, and the `loss` before it.
+    """The trainer's update on one batch, which touches only the batch's rows.
 
-    Only the batch's rows are touched, so do not use `weights` again: JAX donates their buffers,
-    and the other backends write into them. A `Model`'s tables are copied first, and so stay as they
-    are. `rate` is for each word predicted, as in word2vec.
+    Args:
+        weights: The (V, D) tables. Their memory is reused for the result, so do not use them
+            again: JAX deletes them, and the other backends write into them. A `Model`'s tables
+            are copied first, and so stay as they are.
+        batch: One `Batch`, of the same backend.
+        rate: The learning rate for each word predicted, as in word2vec.
+        weight_decay: A target's rows shrink by `rate` times this.
+        skipgram, paths: As for `loss`.
+
+    Returns:
+        The new weights, and the `loss` before the update.
+
+    Raises:
+        ValueError, TypeError: As for `loss`, or `rate` or `weight_decay` is negative.
 
     >>> import cbowkit
     >>> batch = next(cbowkit.batches([0, 1, 2, 3], batch_size=4, backend="numpy"))
@@ -122,7 +167,8 @@ def step(
     True
     """
     model = _checked(weights, batch, 1, skipgram, paths)
-    return _step(_own(weights), batch, *_numbers(weights.input, rate, weight_decay), *model)
+    with backend_of(weights.input).untracked():
+        return _step(_own(weights), batch, *_numbers(weights.input, rate, weight_decay), *model)
 
 
 @jitted("skipgram", donate=("weights",))
@@ -137,8 +183,20 @@ def _step(
 
 
 def stack(batches: list[Batch]) -> Batch:
-    """Join batches along a new first axis, for `steps`."""
-    xp = namespace_of(batches[0].target)
+    """Join batches along a new first axis, for `steps`.
+
+    Args:
+        batches: A list of S batches of one shape and backend.
+
+    Returns:
+        A `Batch` whose fields have a first axis of length S.
+
+    Raises:
+        ValueError: The list is empty.
+    """
+    if not batches:
+        raise ValueError("stack needs at least one batch, and the list is empty")
+    xp = namespace_of(*(batch.target for batch in batches))
     return Batch(*(xp.stack(fields) for fields in zip(*batches, strict=True)))
 
 
@@ -152,12 +210,23 @@ def steps(
     skipgram: bool = False,
     paths: Array = None,
 ) -> tuple[Weights, Array]:
-    """`step` on each of S stacked batches, in one `lax.scan` on JAX. Returns (S,) losses.
+    """`step` on each of S stacked batches, in one `lax.scan` on JAX.
 
-    `rates` is one number, or one for each batch.
+    Args:
+        weights: The (V, D) tables, whose memory is reused as in `step`.
+        batches: S batches, joined by `stack`.
+        rates: One learning rate, or (S,): one for each batch.
+        weight_decay, skipgram, paths: As for `step`.
+
+    Returns:
+        The new weights, and the (S,) losses before each update.
+
+    Raises:
+        ValueError, TypeError: As for `step`.
     """
     model = _checked(weights, batches, 2, skipgram, paths)
-    return _steps(_own(weights), batches, *_numbers(weights.input, rates, weight_decay), *model)
+    with backend_of(weights.input).untracked():
+        return _steps(_own(weights), batches, *_numbers(weights.input, rates, weight_decay), *model)
 
 
 @jitted("skipgram", donate=("weights",))
@@ -175,7 +244,7 @@ def _checked(
     weights: Weights, batch: Batch, ndim: int, skipgram: bool, paths: Array
 ) -> tuple[bool, Array]:
     """Refuse what does not fit together. Returns `skipgram`, and `paths` beside the weights."""
-    namespace_of(*weights, *batch)
+    namespace_of(*map(as_array, weights), *batch)
     lead, shape = batch.target.shape, weights.input.shape
     if (
         len(lead) != ndim
@@ -184,7 +253,7 @@ def _checked(
     ):
         raise ValueError(
             f"expected {'one batch' if ndim == 1 else 'batches joined by stack()'}, got fields "
-            f"of shapes {[field.shape for field in batch]}"
+            f"of shapes {[tuple(field.shape) for field in batch]}"
         )
     both = paths is not None and batch.negatives.shape[-1] > 0
     if len(shape) != 2 or weights.output.shape != (shape[0] * (1 + both), shape[1]):
@@ -194,7 +263,7 @@ def _checked(
             if both
             else "both tables must be (V, D), unless there are paths and negatives"
         )
-        raise ValueError(f"{rule}; got tables of shapes {[table.shape for table in weights]}")
+        raise ValueError(f"{rule}; got tables of shapes {[tuple(t.shape) for t in weights]}")
     for ids in (batch.contexts, batch.target, batch.negatives):
         integer_array("the batch", ids)
     check_range("the batch", _used_ids(batch), shape[0])
@@ -231,7 +300,7 @@ def _examples(
     ids = xp.where(good[:, None], ids, 0)
     parts = ids[:, :slots], batch.context_mask, ids[:, slots], ids[:, slots:][:, 1:]
     examples = bags.fill(Batch(*parts, batch.mask & good), weights.output, skipgram, paths)
-    zero = xp.zeros((), dtype=table.dtype, device=device_of(table))
+    zero = xp.zeros((), dtype=examples.labels.dtype, device=device_of(table))
     return examples, xp.where(xp.all(good), zero, xp.nan)
 
 
@@ -248,6 +317,7 @@ def _numbers(table: Array, rate: float | Array, weight_decay: float | Array) -> 
     for name, value in values.items():
         if isinstance(value, int | float):
             real_number(name, value, zero=True)
-    xp, device = namespace_of(table), device_of(table)
-    rate, decay = (xp.asarray(value, dtype=table.dtype, device=device) for value in values.values())
+    ops = backend_of(table)
+    kind = {"dtype": ops.summable_type(table), "device": ops.device(table)}
+    rate, decay = (ops.xp.asarray(value, **kind) for value in values.values())
     return rate, decay

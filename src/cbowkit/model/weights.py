@@ -13,7 +13,7 @@ import numpy as np
 
 from cbowkit.backend import Array, backend_of, jitted, namespace_of, put_beside
 from cbowkit.checks import Need
-from cbowkit.draws.hashing import make_salt, random_bits
+from cbowkit.draws.hashing import as_bits, make_salt, random_bits
 
 MIX = 0.75
 SPREAD = 0.1
@@ -21,17 +21,31 @@ _NODE_SHARES = [0.5 * 0.7**level for level in range(8)]
 
 
 class Weights(NamedTuple):
-    input: Array  # (V, D): a word as what is given
-    output: Array  # (V, D), or (2V, D) with both negatives and a tree: a word as what is predicted
+    """The two tables of a model, for V words of D dimensions.
+
+    Attributes:
+        input: (V, D): each word as what is given.
+        output: (V, D): each word as what is predicted. With both negatives and a tree it is
+            (2V, D), and the tree's nodes follow the words.
+    """
+
+    input: Array
+    output: Array
 
 
 @jitted("mix")
 def word_vectors(weights: Weights, mix: float = MIX, paths: Array = None) -> Array:
     """The (V, D) mix of both tables: input + `mix` × output, which scores better than either table.
 
-    With a tree and no negatives, words have no output rows, so pass the tree's `paths`. The eight
-    nodes above a word then stand for its row, each signed by its turn and weighing less than the
-    one below it.
+    Args:
+        weights: The trained tables.
+        mix: The weight of the output table.
+        paths: The `huffman_paths`, for a model with a tree and no negatives, whose words have no
+            output rows. The eight nodes above a word then stand for its row, each signed by its
+            turn and weighing less than the one below it.
+
+    Returns:
+        A new (V, D) array beside the tables.
     """
     if paths is None:
         vectors = mix * weights.output[: weights.input.shape[0], :]
@@ -133,5 +147,5 @@ class FirstWeights:
 def _uniform(rows: Array, columns: Array, salt: Array) -> Array:
     """A number within ±`SPREAD` for each cell."""
     xp = namespace_of(rows)
-    cells = random_bits(rows, salt)[:, None] + xp.astype(columns, xp.uint32)
+    cells = random_bits(rows, salt)[:, None] + as_bits(columns)
     return (xp.astype(random_bits(cells, salt) >> 8, xp.float32) - 2**23) * (SPREAD / 2**23)

@@ -1,15 +1,12 @@
 """The trainer's batches, for use in other models."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from cbowkit.backend import Array, anchor_for, current_device, is_on_cpu, jitted, put_beside
+from cbowkit.backend import anchor_for
 from cbowkit.checks import number_between, real_number, whole_number
-from cbowkit.draws.negatives import AliasTable
+from cbowkit.sampling.iterator import Batches, Shard
 from cbowkit.sampling.plan import (
     MAX_BATCH,
     MAX_NEGATIVE,
@@ -19,50 +16,9 @@ from cbowkit.sampling.plan import (
     check_batch,
     default_sample,
 )
-from cbowkit.sampling.stream import Batch, Sampler, Stream, batches_per_call, cut_batches
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
 from cbowkit.text.vocabulary import Vocabulary
-
-
-@jitted("count", "shape")
-def _cut_apart(
-    stream: Stream, noise: AliasTable, first: Array, count: int, shape: Shape
-) -> list[Batch]:
-    stacked = cut_batches(stream, noise, first, count, shape)
-    return [Batch(*(field[i, ...] for field in stacked)) for i in range(count)]
-
-
-class Batches(Iterator[Batch]):
-    """The iterator that `batches` returns. Id i stands for `keys[i]`, seen `counts[i]` times."""
-
-    def __init__(self, plan: Plan, anchor: Array, epochs: int, first: int) -> None:
-        self.keys: list[Key] = plan.vocabulary.keys
-        self.counts: np.ndarray = plan.vocabulary.counts
-        self._plan, self._anchor, self._epochs, self._next = plan, anchor, epochs, first
-        self._items = _generate(plan, anchor, epochs, first)
-
-    def __next__(self) -> Batch:
-        with current_device(self._anchor):
-            batch = next(self._items)
-        self._next += 1
-        return batch
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy goes on from the same batch."""
-        return type(self), (self._plan, self._anchor, self._epochs, self._next)
-
-
-def _generate(plan: Plan, anchor: Array, epochs: int, skip: int) -> Iterator[Batch]:
-    put = functools.partial(put_beside, anchor)
-    sampler, each = Sampler(plan, put), batches_per_call(plan.shape, is_on_cpu(anchor))
-    for epoch in range(epochs):
-        for chunk in plan.chunks(epoch):
-            stream, count = sampler.stream(chunk)
-            for first in range(skip, count, each):
-                at = put(np.array(first, np.int32))
-                yield from _cut_apart(stream, sampler.noise, at, each, plan.shape)[: count - first]
-            skip = max(skip - count, 0)
 
 
 def batches(
@@ -78,15 +34,43 @@ def batches(
     shuffle: bool = False,
     epochs: int = 1,
     seed: int = 1,
+    keys: Iterable[Key] | None = None,
+    shard: tuple[int, int] = (0, 1),
     start: int = 0,
     backend: str | ModuleType = "auto",
 ) -> Batches:
-    """Stream `Batch`es of one shape, from batch number `start`, in bounded memory.
+    """Stream `Batch`es of one shape in bounded memory. The same seed gives the same integers on
+    every backend.
 
-    `corpus` is a `Corpus` or anything that one is made from. The integers of an array or list
-    are used as the ids; for text or a `Corpus`, ids index the `keys` of the result, commonest
-    first. `sample=0` keeps every token. Negatives are drawn in proportion to count **
-    `ns_exponent`. The same seed gives the same integers on every backend.
+    Args:
+        corpus: A `Corpus`, or anything that one is made from. Without `keys`, the integers of an
+            array or list are used as the ids, and other words are numbered commonest first.
+        batch_size: B, the number of examples in a batch, padding included.
+        window: w, the most context words on each side of a target.
+        negative: K, the number of negatives for each target.
+        ns_exponent: Negatives are drawn in proportion to count ** `ns_exponent`.
+        sample: The threshold for subsampling common words; 0 keeps every token. The default is
+            0.001, or more for a small corpus.
+        min_count: Words that occur less often are dropped. It does not apply with `keys`.
+        random_radius: Whether each example has a random radius from 1 to w, or always w.
+        shuffle: Whether to shuffle the examples, anew in each epoch.
+        epochs: The number of passes over the corpus.
+        seed: Fixes every random choice.
+        keys: The vocabulary, in the order of the ids: a list, `Vectors`, or a mapping such as the
+            book's `word_to_id`. Other words are dropped.
+        shard: (i, n), to get only batches i, i + n, i + 2n and so on. A shard that would be
+            shorter than the others ends with an empty batch.
+        start: The `position` to begin at.
+        backend: Where to draw the batches. "auto" follows an array, and otherwise `get_backend`.
+
+    Returns:
+        An iterator of `Batch`es. Id i stands for its `keys[i]`, which occurs `counts[i]` times.
+        `len` gives the number of batches in the shard over all epochs, and `position` the number
+        of the next one. A pickled copy goes on from the same batch.
+
+    Raises:
+        ValueError: A setting is out of range, a key is repeated, or no word is left.
+        TypeError: A setting or the corpus is of the wrong type.
 
     >>> stream = batches([[0, 1, 2], [3, 4]], batch_size=8, window=1, sample=0, backend="numpy")
     >>> batch = next(stream)
@@ -105,11 +89,21 @@ def batches(
     seed, start = whole_number("seed", seed, 0), whole_number("start", start, 0)
     if sample is not None:
         sample = real_number("sample", sample, zero=True, below=1)
-    anchor = anchor_for(backend, corpus)
+    part, anchor = _checked_shard(shard), anchor_for(backend, corpus)
     encoded = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-    vocabulary = Vocabulary.select(encoded, min_count, None)
-    if encoded is not corpus and isinstance(vocabulary.keys[0], int):
-        vocabulary = vocabulary.with_keys_as_rows()
+    if keys is not None:
+        vocabulary = Vocabulary.fixed(encoded, keys)
+    else:
+        vocabulary = Vocabulary.select(encoded, min_count, None)
+        if encoded is not corpus and isinstance(vocabulary.keys[0], int):
+            vocabulary = vocabulary.with_keys_as_rows()
     sample = default_sample(int(vocabulary.counts.sum())) if sample is None else sample
     plan = Plan(encoded.stored, vocabulary, shape, sample, seed, ns_exponent, shuffle)
-    return Batches(plan, anchor, epochs, start)
+    return Batches(plan, anchor, epochs, part, start)
+
+
+def _checked_shard(shard: Any) -> Shard:
+    if not isinstance(shard, tuple | list) or len(shard) != 2:
+        raise TypeError(f"shard must be a pair (i, n), such as (0, 4); got {shard!r}")
+    count = whole_number("n in shard=(i, n)", shard[1])
+    return Shard(whole_number("i in shard=(i, n)", shard[0], 0, count - 1), count)

@@ -60,6 +60,9 @@ class Shape(NamedTuple):
         """Sets of negatives in a tile. Target t of the tile has set t % sets."""
         return max(self.tile // SHARING, 1)
 
+    def batches_for(self, targets: int) -> int:
+        return -(-targets // self.batch_size)
+
 
 class Salts(NamedTuple):
     """What the hash is salted with for each purpose, for one chunk in one epoch."""
@@ -125,15 +128,18 @@ class Plan:
         return (max(self.lengths) // TILE + 1) * TILE
 
     def chunks(self, epoch: int) -> list[Chunk]:
-        numbers = self._order(len(self.lengths), make_salt(self.seed, epoch, "chunks")).tolist()
-        return [
-            Chunk(
-                n,
-                self.lengths[n],
-                Salts(*(make_salt(self.seed, epoch, n, p) for p in Salts._fields)),
-            )
-            for n in numbers
-        ]
+        return [self._chunk(epoch, number) for number in self._chunk_order(epoch)]
+
+    def chunk(self, epoch: int, turn: int) -> Chunk:
+        """`chunks(epoch)[turn]`."""
+        return self._chunk(epoch, self._chunk_order(epoch)[turn])
+
+    def _chunk_order(self, epoch: int) -> list[int]:
+        return list(self._order(len(self.lengths), make_salt(self.seed, epoch, "chunks")).tolist())
+
+    def _chunk(self, epoch: int, number: int) -> Chunk:
+        salts = (make_salt(self.seed, epoch, number, purpose) for purpose in Salts._fields)
+        return Chunk(number, self.lengths[number], Salts(*salts))
 
     def pieces(self, chunk: Chunk) -> dict[int, np.ndarray]:
         """The chunk's parts of `ids`, by where each lies in the chunk. An end follows each."""

@@ -9,13 +9,21 @@ from cbowkit.sampling.plan import TILE, Chunk, Plan, Shape
 
 
 class Batch(NamedTuple):
-    """B examples for a window of w and K negatives. Whatever is masked out holds id 0."""
+    """B examples for a window of w and K negatives. Whatever is masked out holds id 0.
 
-    contexts: Array  # (B, 2w) int32: the w words before the target, then the w after it
-    context_mask: Array  # (B, 2w) bool: within the example's radius and sentence
-    target: Array  # (B,) int32
-    negatives: Array  # (B, K) int32
-    mask: Array  # (B,) bool: a real example, with at least one context word
+    Attributes:
+        contexts: (B, 2w) int32: the w words before the target, then the w after it.
+        context_mask: (B, 2w) bool: true within the example's radius and sentence.
+        target: (B,) int32: the word to predict.
+        negatives: (B, K) int32: words drawn at random.
+        mask: (B,) bool: true for a real example, which has at least one context word.
+    """
+
+    contexts: Array
+    context_mask: Array
+    target: Array
+    negatives: Array
+    mask: Array
 
 
 class Stream(NamedTuple):
@@ -28,6 +36,16 @@ class Stream(NamedTuple):
     negative_salt: Array
 
 
+@jitted()
+def _kept(tokens: Array, thresholds: Array, salt: Array) -> tuple[Array, Array]:
+    """Which tokens subsampling keeps, and how many."""
+    ops = backend_of(tokens)
+    xp = ops.xp
+    places = xp.arange(tokens.shape[0], dtype=xp.int32, device=ops.device(tokens))
+    keep = (random_bits(places, salt) >> 1) < ops.take_rows(thresholds, tokens)
+    return keep, xp.sum(xp.astype(keep, xp.int32), dtype=xp.int32)
+
+
 @jitted("window")
 def subsample(
     tokens: Array, rows: Array, thresholds: Array, salt: Array, window: int
@@ -35,10 +53,9 @@ def subsample(
     """The words and sentences of a `Stream`, and how many tokens it holds."""
     ops = backend_of(tokens)
     xp, device = ops.xp, ops.device(tokens)
-    places = xp.arange(tokens.shape[0], dtype=xp.int32, device=device)
-    keep = (random_bits(places, salt) >> 1) < ops.take_rows(thresholds, tokens)
-    kept = xp.sum(xp.astype(keep, xp.int32), dtype=xp.int32)
-    sources, real = ops.true_positions(keep), places < kept
+    keep, kept = _kept(tokens, thresholds, salt)
+    sources = ops.true_positions(keep)
+    real = xp.arange(tokens.shape[0], dtype=xp.int32, device=device) < kept
     ends = xp.cumulative_sum(xp.astype(tokens == 0, xp.int32), dtype=xp.int32)
 
     def padded(values: Array, filler: int) -> Array:
@@ -49,8 +66,10 @@ def subsample(
     return padded(words, 0), padded(ops.take_rows(ends, sources), -1), kept
 
 
-def cut_batches(stream: Stream, noise: AliasTable, first: Array, count: int, shape: Shape) -> Batch:
-    """Batches `first` to `first + count - 1` of a stream, stacked. Any past its end are empty."""
+def cut_batches(
+    stream: Stream, noise: AliasTable, first: Array, count: int, shape: Shape, stride: int = 1
+) -> Batch:
+    """`count` batches of a stream, `stride` apart from `first` on. Any past its end are empty."""
     ops = backend_of(stream.words)
     xp, device = ops.xp, ops.device(stream.words)
     window, tiles = shape.window, shape.batch_size // shape.tile
@@ -58,7 +77,8 @@ def cut_batches(stream: Stream, noise: AliasTable, first: Array, count: int, sha
     def span(low: int, high: int) -> Array:
         return xp.arange(low, high, dtype=xp.int32, device=device)
 
-    turns = xp.minimum(first * tiles + span(0, count * tiles), stream.tile_offsets.shape[0] - 1)
+    turns = xp.reshape((first + stride * span(0, count))[:, None] * tiles + span(0, tiles), (-1,))
+    turns = xp.minimum(turns, stream.tile_offsets.shape[0] - 1)
     places = ops.take_rows(stream.tile_offsets, turns)[:, None] + span(0, shape.tile + 2 * window)
     words, sentences = ops.take_rows(stream.words, places), ops.take_rows(stream.sentences, places)
     position, sentence = places[:, : shape.tile, None], sentences[:, window:-window, None]
@@ -92,24 +112,31 @@ class Sampler:
     def __init__(self, plan: Plan, put: Any, *, keep_chunks: bool = False) -> None:
         self.plan, self._put = plan, put
         self.noise = AliasTable(*map(put, plan.noise))
-        self._tables = put(plan.vocabulary.rows), put(plan.thresholds)
+        self._rows, self._thresholds = put(plan.vocabulary.rows), put(plan.thresholds)
         self._resident: dict[int, Array] = {}
         self._keep_chunks = keep_chunks
 
     def stream(self, chunk: Chunk) -> tuple[Stream, int]:
         """The chunk's stream, and the number of batches in it."""
         plan, put = self.plan, self._put
-        tokens = self._resident.get(chunk.number)
-        if tokens is None:
-            tokens = put(plan.tokens(chunk))
-            if self._keep_chunks:
-                self._resident[chunk.number] = tokens
-        words, sentences, kept = subsample(
-            tokens, *self._tables, put(chunk.salts.keep), plan.shape.window
-        )
+        tables = self._rows, self._thresholds, put(chunk.salts.keep)
+        words, sentences, kept = subsample(self._tokens(chunk), *tables, plan.shape.window)
         kept = int(kept)
         rest = map(put, (plan.tile_offsets(chunk, kept), chunk.salts.radius, chunk.salts.negative))
-        return Stream(words, sentences, *rest), -(-kept // plan.shape.batch_size)
+        return Stream(words, sentences, *rest), plan.shape.batches_for(kept)
+
+    def count(self, chunk: Chunk) -> int:
+        """That number alone."""
+        kept = _kept(self._tokens(chunk), self._thresholds, self._put(chunk.salts.keep))[1]
+        return self.plan.shape.batches_for(int(kept))
+
+    def _tokens(self, chunk: Chunk) -> Array:
+        tokens = self._resident.get(chunk.number)
+        if tokens is None:
+            tokens = self._put(self.plan.tokens(chunk))
+            if self._keep_chunks:
+                self._resident[chunk.number] = tokens
+        return tokens
 
 
 def batches_per_call(shape: Shape, on_cpu: bool) -> int:

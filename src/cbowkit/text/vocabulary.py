@@ -1,11 +1,15 @@
 """The words that get a vector."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from cbowkit.backend import is_array
 from cbowkit.text.corpus import Corpus
+from cbowkit.text.key_order import keys_in_order
 from cbowkit.text.spelling import Key
 
 MAX_WORDS = 2**26
@@ -57,6 +61,22 @@ class Vocabulary:
         keys = known + [corpus.keys[i] for i in new.tolist()]
         dropped = int((~kept).sum()), int(corpus.counts[~kept].sum())
         return cls(keys, counts, np.insert(rows, 0, -1), *dropped)
+
+    @classmethod
+    def fixed(cls, corpus: Corpus, keys: Iterable[Key]) -> Self:
+        """Exactly the caller's `keys`, in their order, whether or not the corpus has them."""
+        unordered = str | bytes | os.PathLike | set | frozenset
+        if isinstance(keys, unordered) or not (isinstance(keys, Iterable) or is_array(keys)):
+            raise TypeError(
+                f"keys must list the words in the order of their ids; got {type(keys).__name__}"
+            )
+        listed = keys_in_order(keys)
+        if corpus.keys and set(listed).isdisjoint(corpus.keys):
+            raise ValueError(
+                f"no word of the corpus is among keys: they begin with {listed[:3]}, and the "
+                f"corpus with {corpus.keys[:3]}"
+            )
+        return cls.select(corpus, 1, len(listed), listed)
 
     def with_keys_as_rows(self) -> Self:
         """The same words, for integer keys, with key i in row i."""

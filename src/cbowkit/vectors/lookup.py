@@ -3,8 +3,7 @@
 import difflib
 import functools
 import numbers
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -23,6 +22,7 @@ from cbowkit.backend import (
     viewed,
 )
 from cbowkit.checks import integer_array
+from cbowkit.text.key_order import keys_in_order
 from cbowkit.text.spelling import Key, Spelling
 from cbowkit.vectors.hashed import DeferredMatrix, HashedSubwords
 from cbowkit.vectors.joined_keys import JoinedKeys
@@ -59,16 +59,11 @@ class Lookup:
     """The part of `Vectors` that compares nothing."""
 
     def __init__(self, keys: Iterable[Key], matrix: Any) -> None:
-        self._given: Iterable[Key] = [
-            key.item() if isinstance(key, np.generic) else key
-            for key in (_in_order(keys) if isinstance(keys, Mapping) else keys)
-        ]
+        self._given: Iterable[Key] = keys_in_order(keys)
         self.spelling = Spelling()
         self.counts: np.ndarray | None = None
         self.subwords: Subwords | None = None
         self._inputs: list[Path] = []
-        if len(set(self._keys)) != len(self._keys):
-            raise ValueError(f"the key {Counter(self._keys).most_common(1)[0][0]!r} is repeated")
         self.matrix = matrix
 
     @classmethod
@@ -117,10 +112,12 @@ class Lookup:
 
     @property
     def keys(self) -> list[Key]:
+        """The V keys, in the order of the rows."""
         return self._keys
 
     @property
     def matrix(self) -> Array:
+        """The (V, D) float32 array. Do not write into it; assign a new one, which is copied."""
         self._complete()
         return self._matrix
 
@@ -128,10 +125,11 @@ class Lookup:
     @on_device_of(lambda self, matrix: matrix)
     def matrix(self, matrix: Any) -> None:
         matrix = as_array(matrix)
-        xp = namespace_of(matrix)
+        xp, matrix = namespace_of(matrix), backend_of(matrix).unsplit(matrix)
         if matrix.ndim != 2 or matrix.shape[0] != len(self._keys) or 0 in matrix.shape:
             raise ValueError(
-                f"{len(self._keys)} keys need a matrix with as many rows, got shape {matrix.shape}"
+                f"{len(self._keys)} keys need a matrix with as many rows, got shape "
+                f"{tuple(matrix.shape)}"
             )
         # Flattening puts it in C order, in which runs of rows are searched without a copy.
         flat = xp.astype(xp.reshape(matrix, (-1,)), xp.float32, copy=True)
@@ -164,7 +162,17 @@ class Lookup:
         return word if isinstance(self.subwords, HashedSubwords) else self.spelling.apply(word)
 
     def index(self, key: Key) -> int:
-        """The row of `key`, which is normalised as the corpus was if it is not found as given."""
+        """Find a key's row.
+
+        Args:
+            key: If it is not found as given, it is normalised as the corpus was.
+
+        Returns:
+            Its row in `matrix`, from 0.
+
+        Raises:
+            KeyError: It is not among the keys.
+        """
         row = self._find(key)
         if row is None:
             raise UnknownKeyError(key, self._keys)
@@ -226,23 +234,21 @@ class Lookup:
 
     @beside_matrix
     def take(self, rows: Any) -> Array:
-        """The vectors at a host array or list of row numbers."""
+        """Look up vectors by row number, where `vectors[...]` looks them up by key.
+
+        Args:
+            rows: Integers of any shape, as a list or an array.
+
+        Returns:
+            An array of shape `rows.shape + (D,)`, beside the matrix.
+
+        Raises:
+            IndexError: A number is outside 0 to V - 1.
+        """
         rows = to_numpy(integer_array("rows", rows))
         if (bad := rows[(rows < 0) | (rows >= len(self))]).size:
             raise IndexError(f"there is no row {bad[0]}; the rows are 0 to {len(self) - 1:,}")
         return rows_at(self._matrix, rows)
-
-
-def _in_order(mapping: Mapping[Any, Any]) -> list[Any]:
-    """The keys of a mapping from keys to rows, or from rows to keys, in the order of the rows."""
-    for pairs in (mapping.items(), zip(mapping.values(), mapping, strict=True)):
-        by_row = {row: key for key, row in pairs if isinstance(row, numbers.Integral)}
-        if by_row.keys() == set(range(len(mapping))):
-            return [by_row[row] for row in range(len(mapping))]  # type: ignore[index]
-    raise ValueError(
-        f"a mapping of keys must give each a row of its own from 0 to {len(mapping) - 1:,}; "
-        "pass list(keys) if the rows are in the mapping's order"
-    )
 
 
 def is_vector(value: Any) -> bool:

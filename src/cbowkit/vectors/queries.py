@@ -29,7 +29,7 @@ class Queries(Lookup):
         """The matrix to search, and its `inverse_norms`."""
         self._complete()
         matrix = self._viewed
-        # A CuPy array cannot be made read-only, and its norms take microseconds.
+        # CuPy's and PyTorch's arrays cannot be made read-only, so their norms may have changed.
         if self._inverse is None or not backend_of(matrix).can_freeze:
             self._inverse = ranking.inverse_norms(matrix)
         return matrix, self._inverse
@@ -66,13 +66,24 @@ class Queries(Lookup):
         min_count: int | None = None,
         restrict_vocab: int | None = None,
     ) -> Neighbours:
-        """The keys nearest to the sum of `positive` less that of `negative`, with their cosines.
+        """The keys nearest to the sum of `positive` less that of `negative`.
 
-        Each side is a key, a vector, or a list of those or of (key, weight) pairs. The keys asked
-        about are left out.
+        Args:
+            positive: A key, a (D,) vector, or a list of those or of (key, weight) pairs.
+            negative: The same, to be subtracted.
+            topn: The most keys to list.
+            among: If given, only these keys are listed.
+            exclude: Keys that are not listed. Those that are asked about never are.
+            min_count: Keys whose count is known to be lower are not listed.
+            restrict_vocab: Only keys in this many first rows are listed.
 
-        Only keys that are in `among`, are not in `exclude`, and lie in the first `restrict_vocab`
-        rows are listed. `min_count` leaves out those whose count is known to be lower.
+        Returns:
+            A list of (key, cosine), nearest first.
+
+        Raises:
+            KeyError: A key of the query has no vector.
+            ValueError: The query is empty, a vector is not D finite values, no key of `among` is
+                known, or `min_count` is given and there are no counts.
         """
         candidates = Candidates(self, topn, among, min_count, restrict_vocab)
         searched = self._searched()
@@ -93,8 +104,22 @@ class Queries(Lookup):
         min_count: int | None = None,
         restrict_vocab: int | None = None,
     ) -> Neighbours:
-        """Like `most_similar`, but ranks by 3CosMul (Levy and Goldberg, 2014): the product of
-        (1 + cosine) / 2 over `positive`, divided by that over `negative`."""
+        """Like `most_similar`, but ranks by 3CosMul (Levy and Goldberg, 2014).
+
+        The score is the product of (1 + cosine) / 2 over `positive`, divided by that over
+        `negative`.
+
+        Args:
+            positive, negative: Keys or (D,) vectors, with no weights.
+            topn, among, exclude, min_count, restrict_vocab: As for `most_similar`.
+
+        Returns:
+            A list of (key, score), best first.
+
+        Raises:
+            KeyError: A key of the query has no vector.
+            ValueError: As for `most_similar`, or nothing is positive, or there are weights.
+        """
         candidates = Candidates(self, topn, among, min_count, restrict_vocab)
         searched = self._searched()
         vectors, weights, rows = self._terms(positive, negative, *searched)
@@ -118,7 +143,20 @@ class Queries(Lookup):
         exclude: Any = None,
         min_count: int | None = None,
     ) -> Neighbours:
-        """`a` is to `b` as `c` is to what? `method` is "add" (3CosAdd) or "mul" (3CosMul)."""
+        """`a` is to `b` as `c` is to what?
+
+        Args:
+            a, b, c: Keys, such as "man", "king" and "woman".
+            method: "add" ranks by the cosine with b - a + c, and "mul" as `most_similar_cosmul`.
+            topn, among, exclude, min_count: As for `most_similar`.
+
+        Returns:
+            A list of (key, score), best first, without `a`, `b` and `c`.
+
+        Raises:
+            KeyError: One of the three has no vector.
+            ValueError: As for `most_similar`, or `method` is unknown.
+        """
         if method not in ("add", "mul"):
             raise ValueError(f"method must be 'add' or 'mul', got {method!r}")
         search = self.most_similar if method == "add" else self.most_similar_cosmul
@@ -136,10 +174,20 @@ class Queries(Lookup):
         restrict_vocab: int | None = None,
         skip_unknown: bool = False,
     ) -> list[Neighbours]:
-        """`most_similar` for each of a list of keys, or each row of a (Q, D) array.
+        """`most_similar` for many queries at once, which is faster than one at a time.
 
-        `exclude` has one list of keys for each query. With `skip_unknown`, a key that has no vector
-        gets an empty list.
+        Args:
+            queries: A list of Q keys, or a (Q, D) array.
+            exclude: Q lists of keys: those that are not listed for each query.
+            skip_unknown: Whether a key that has no vector gets an empty list, not an error.
+            topn, among, min_count, restrict_vocab: As for `most_similar`.
+
+        Returns:
+            Q lists of (key, cosine), nearest first.
+
+        Raises:
+            KeyError: A key has no vector.
+            ValueError: As for `most_similar`, or `exclude` does not have Q lists.
         """
         candidates = Candidates(self, topn, among, min_count, restrict_vocab)
         skip = flag("skip_unknown", skip_unknown)
@@ -155,15 +203,34 @@ class Queries(Lookup):
 
     @beside_matrix
     def similarity(self, a: Key, b: Key) -> float:
-        """The cosine between two keys; 0 if either vector is zero."""
+        """Compare two keys.
+
+        Args:
+            a, b: The keys.
+
+        Returns:
+            The cosine between their vectors, from -1 to 1. It is 0 if either vector is zero.
+
+        Raises:
+            KeyError: One of them has no vector.
+        """
         x, y = (to_numpy(self._vector(key, self._viewed)).astype(float) for key in (a, b))
         return float(x @ y) / (float(x @ x) * float(y @ y) or 1) ** 0.5
 
     @beside_matrix
     def mean_vector(self, keys: Iterable[Key], *, normalize: bool = True) -> Array:
-        """The mean of the keys' vectors, each at unit length unless `normalize` is false.
+        """The mean of the keys' vectors.
 
-        Keys that have no vector are skipped.
+        Args:
+            keys: A list of keys. Those that have no vector are skipped.
+            normalize: Whether each vector is first scaled to unit length.
+
+        Returns:
+            A (D,) array beside the matrix.
+
+        Raises:
+            KeyError: None of the keys has a vector.
+            ValueError: The list is empty.
         """
         keys = some_keys(keys)
         rows = self.gather(keys, self._viewed, skip=True).vectors
@@ -174,7 +241,18 @@ class Queries(Lookup):
 
     @beside_matrix
     def doesnt_match(self, keys: Iterable[Key]) -> Key:
-        """The one of the keys that is farthest from their mean."""
+        """Find the odd one out.
+
+        Args:
+            keys: A list of keys.
+
+        Returns:
+            The key with the lowest cosine to the mean of their unit vectors.
+
+        Raises:
+            KeyError: A key has no vector.
+            ValueError: The list is empty.
+        """
         keys = some_keys(keys)
         rows = ranking.unit(self.gather(keys, self._viewed).vectors)
         xp = namespace_of(rows)
@@ -194,7 +272,9 @@ def _query(matrix: Array, values: Array, ndim: int) -> Array:
     xp, size = namespace_of(matrix), matrix.shape[1]
     values = xp.astype(put_beside(matrix, values), xp.float32)
     if values.ndim != ndim or values.shape[-1] != size or not xp.all(xp.isfinite(values)):
-        raise ValueError(f"a query vector must have {size} finite values, got shape {values.shape}")
+        raise ValueError(
+            f"a query vector must have {size} finite values, got shape {tuple(values.shape)}"
+        )
     return values
 
 

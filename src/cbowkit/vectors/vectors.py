@@ -24,10 +24,17 @@ class Vectors(Queries):
 
     Queries run where the matrix lives. On NumPy it is a read-only copy, so that the cached norms
     hold; assign a new matrix to change it. An integer is always a key, never a row number.
-    `keys` may also be a mapping between keys and rows, such as the book's `word_to_id`.
 
     `counts` tells how often each key was seen, where that is known. If there are `subwords`, a word
     that is not among the keys gets a vector from its spelling, although it is not `in` the vectors.
+
+    Args:
+        keys: V distinct strings or integers, or a mapping between keys and rows, such as the
+            book's `word_to_id`.
+        matrix: (V, D) numbers, which are copied as float32. A tensor leaves its autograd graph.
+
+    Raises:
+        ValueError: A key is repeated, the shapes differ, or a value is NaN or infinite.
 
     >>> vectors = Vectors(["east", "north", "northeast"], [[1, 0], [0, 1], [3, 4]])
     >>> [(key, round(cosine, 2)) for key, cosine in vectors.most_similar("north")]
@@ -42,11 +49,21 @@ class Vectors(Queries):
         weight: float = WEIGHT,
         workers: int | None = None,
     ) -> Self:
-        """New vectors that also answer for unseen words, from character n-grams of `lengths`.
+        """New vectors that also answer for unseen words, from their character n-grams.
 
-        `counts` has one for each key, or maps keys to counts, and defaults to `self.counts`. A word
-        that has a count moves towards its spelling by `weight` / (`weight` + count). The others
-        keep their vectors.
+        Args:
+            lengths: The least and the greatest length of an n-gram.
+            counts: One for each key, or a mapping from keys to counts. The default is `counts`.
+            weight: A word that has a count moves towards its spelling by `weight` / (`weight` +
+                count). The others keep their vectors.
+            workers: The most threads to use. The default is one for each core.
+
+        Returns:
+            `Vectors` with the same keys, on the same backend.
+
+        Raises:
+            ValueError: `lengths` or `counts` is out of range.
+            MemoryError: The fit would not have room.
 
         >>> matrix = [[1, 0], [1, 0], [0, 1], [0, 1]]
         >>> vectors = Vectors(["walked", "walks", "oaks", "oaken"], matrix)
@@ -80,9 +97,17 @@ class Vectors(Queries):
 
     @beside_matrix
     def extended(self, keys: Iterable[Key], matrix: Any) -> Self:
-        """New vectors that also have `keys`, with the rows of `matrix`, after the present ones.
+        """New vectors that have more keys after the present ones.
 
-        The keys are spelt as the corpus would have them, and must be new. Their counts are unknown.
+        Args:
+            keys: N new keys. They are spelt as the corpus would have them, and have no counts.
+            matrix: Their (N, D) vectors, of any backend.
+
+        Returns:
+            `Vectors` of V + N keys, on the backend of these.
+
+        Raises:
+            ValueError: A key is not new, the shapes differ, or a value is NaN or infinite.
 
         >>> Vectors(["east"], [[1, 0]]).extended(["west"], [[-1, 0]]).keys
         ['east', 'west']
@@ -106,6 +131,15 @@ class Vectors(Queries):
 
         The map is orthogonal, so it keeps all lengths and cosines. It is the one that gives the
         shared keys the highest mean cosine with their vectors in `other`.
+
+        Args:
+            other: `Vectors` of the same D, on any backend.
+
+        Returns:
+            `Vectors` with the keys of these, on their backend.
+
+        Raises:
+            ValueError: The dimensions differ, or too few keys are shared to fix the map.
         """
         rotation = alignment.fitted_rotation(self, only_vectors(other))
         matrix = alignment.rotated(self.matrix, rotation)
@@ -113,11 +147,17 @@ class Vectors(Queries):
         return self.adopt(self._keys, matrix, self.spelling, self._inputs, self.counts, subwords)
 
     def save(self, path: PathLike, *, format: str | None = None) -> None:
-        """Write word2vec "text" or "binary", "glove", or a "projector" folder for TensorBoard.
+        """Write the vectors for other programs. A save that fails leaves the old file as it was.
 
-        The default is binary for a name ending in .bin, and text otherwise. A further .gz, .bz2,
-        .xz or .zst compresses. A save that fails leaves the old file as it was. "-" is standard
-        output.
+        Args:
+            path: A file, or "-" for standard output. A final .gz, .bz2, .xz or .zst compresses.
+            format: word2vec's "text" or "binary", "glove", or "projector", which is a folder for
+                TensorBoard. The default is binary for a name ending in .bin, and text otherwise.
+
+        Raises:
+            ValueError: The format is unknown or cannot hold a key, or `path` is one of the inputs
+                that the vectors came from.
+            OSError: The file cannot be written.
         """
         from cbowkit.vectors.saving import save_vectors
 
