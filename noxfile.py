@@ -93,6 +93,7 @@ def backends(session: nox.Session) -> None:
             session.warn(f"Leaving out {name}: {obstacles[name]}")
         else:
             session.notify(name)
+    session.warn("Leaving out torch, which is large to install; run nox -s torch")
 
 
 @shared_session
@@ -161,6 +162,15 @@ def cupy(session: nox.Session) -> None:
     session.run(*suite(session, "cupy"))
 
 
+# pip prefers a CPU build where one is configured. Any other brings several GB of CUDA on Linux.
+@nox.session(venv_backend="venv")
+def torch(session: nox.Session) -> None:
+    """PyTorch, and the docs' examples that need it. Plain `nox` leaves this out."""
+    session.install("-e", f".[{','.join(EXTRAS)}]", *groups("test", "docs", "torch"))
+    session.run(*suite(session, "torch"))
+    session.run("pytest", "-q", "--backend", "torch", "tests/docs/test_pages.py")
+
+
 @shared_session
 def lint(session: nox.Session) -> None:
     """ruff, on all code."""
@@ -183,8 +193,8 @@ def layers(session: nox.Session) -> None:
 @shared_session
 def docs(session: nox.Session) -> None:
     """Every example in the README, the docs and the docstrings."""
-    needing_cupy = "--ignore-glob=*/cupy.py", "--ignore-glob=*/cuda"
-    examples = "--doctest-modules", *needing_cupy, "src", "tests/docs/test_pages.py"
+    optional = (f"--ignore-glob=*/{name}" for name in ("cupy.py", "cuda", "torch.py"))
+    examples = "-rfEs", "--doctest-modules", *optional, "src", "tests/docs/test_pages.py"
     run_shared(session, *suite(session, "numpy", *examples))
 
 

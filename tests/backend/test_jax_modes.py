@@ -1,5 +1,7 @@
 """JAX's strict promotion, explicit mesh axes and `shard_map`, against NumPy."""
 
+from pathlib import Path
+
 import numpy as np
 import oracles
 import pytest
@@ -32,7 +34,8 @@ def blocks(examples, table):
     results.append(model.forward(x, examples(cbowkit.to_numpy(target))))
     model.backward()
     counts = cbowkit.create_co_matrix(ids, 12)
-    return [*results, *model.grads, contexts, x[:, 0].ids, x[np.array([3, 1])].ids, cbowkit.ppmi(counts)]
+    parts = x[:, 0].ids, x[np.array([3, 1])].ids
+    return [*results, *model.grads, contexts, *parts, cbowkit.ppmi(counts)]
 
 
 def functional(examples, table):
@@ -71,3 +74,48 @@ def check(use, examples, table):
 def test_strict_promotion(put, use):
     with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
         check(use, put, put)
+
+
+def check_on_a_mesh():
+    """Run by the next test, in a process with four devices."""
+    mesh = jax.make_mesh((2, 2), ("data", "model"))
+
+    def split(*axes):
+        return lambda x: jax.device_put(x, jax.NamedSharding(mesh, jax.P(*axes)))
+
+    check(blocks, split("data"), split(None, "model"))
+    check(sampling, split("data"), None)
+    weights, batch = F.Weights(TABLE, -TABLE), F.Batch(*map(split("data"), BATCH))
+    with jax.set_mesh(mesh):
+        check(functional, split("data"), split("model"))
+        check(queries, None, split("model", "data"))
+        found = jax.grad(F.loss)(split()(weights), batch)
+        assert_close(found.input, F.gradient(weights, BATCH).input)
+        options = {"vector_size": 8, "batch_size": 16, "epochs": 1}
+        model = cbowkit.train(oracles.zipf_sentences(9), devices=mesh, **options)
+        trained = model.vectors.matrix
+    expected = cbowkit.train(
+        oracles.zipf_sentences(9), backend="numpy", engine="portable", **options
+    )
+    assert_close(trained, expected.vectors.matrix, 1e-4)
+
+    def three_steps(weights, batch):
+        weights, _ = F.steps(weights, F.stack([batch, batch]), 0.1)
+        return F.step(weights, batch, 0.1)[0].input
+
+    specs = {"in_specs": (jax.P(), jax.P("data")), "out_specs": jax.P("data")}
+    found = jax.jit(jax.shard_map(three_steps, mesh=mesh, **specs))(split()(weights), batch)
+    halves = (F.Batch(*(field[at : at + 8] for field in BATCH)) for at in (0, 8))
+    assert_close(found, np.vstack([three_steps(F.Weights(+TABLE, -TABLE), h) for h in halves]))
+
+
+@pytest.mark.once
+def test_explicit_axes_and_shard_map(python):
+    here = Path(__file__).parent
+    code = f"""
+import sys
+sys.path += [{str(here)!r}, {str(here.parent)!r}]
+import {Path(__file__).stem} as module
+module.check_on_a_mesh()
+print(module.jax.device_count())"""
+    assert python(code, JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="4").strip() == "4"

@@ -7,6 +7,7 @@ import oracles
 from measuring import compare
 
 import cbowkit
+from cbowkit import functional as F
 
 RNG = np.random.default_rng(0)
 
@@ -15,10 +16,14 @@ def random_ids(size, *shape):
     return (size ** RNG.random(shape)).astype(np.int32) - 1  # by Zipf's law
 
 
+def copier(xp, array):
+    return lambda: xp.asarray(array, copy=True)
+
+
 def contexts(xp, count, loop):
     host = random_ids(10_000, count)
     ids = xp.asarray(host)
-    peers = {"copy of the result": cbowkit.create_contexts_target(ids, 5)[0].copy}
+    peers = {"copy of the result": copier(xp, cbowkit.create_contexts_target(ids, 5)[0])}
     if loop:
         peers["loop"] = lambda: oracles.contexts_target(host, 5)
     for peer in peers.items():
@@ -36,7 +41,7 @@ def one_hot(xp, count, size, loop):
     peer = (
         ("loop", lambda: oracles.one_hot(host, size))
         if loop
-        else ("copy of the result", cbowkit.convert_one_hot(ids, size).copy)
+        else ("copy of the result", copier(xp, cbowkit.convert_one_hot(ids, size)))
     )
     compare(
         "convert_one_hot",
@@ -104,6 +109,42 @@ def batches(xp, count, batch_size=1024, loop=True):
     compare("batches", f"{count:,} tokens", lambda: last(cbowkit.batches(corpus, **options)), *peer)
 
 
+def shards(xp, count):
+    corpus = cbowkit.Corpus(random_ids(10_000, count // 20, 20))
+
+    def stream(shard=(0, 1)):
+        return cbowkit.batches(corpus, sample=1e-3, shard=shard, backend=xp)
+
+    size, whole = f"{count:,} tokens", ("all batches", lambda: last(stream()))
+    for n in (2, 8):
+        compare(f"batches, one shard of {n}", size, lambda n=n: last(stream((1, n))), *whole)
+    compare("len(batches)", size, lambda: len(stream()), *whole)
+
+
+def torch_loss(xp, batch_size, size=10_000, width=100):
+    """`F.loss` and autograd, beside the same loss written in PyTorch's own layers."""
+    from torch.nn.functional import embedding, logsigmoid
+
+    ids = random_ids(size, 4 * batch_size)
+    batch = next(cbowkit.batches(ids, batch_size=batch_size, sample=0, backend=xp))
+    weights = F.Weights(*(table.requires_grad_() for table in F.init(size, width, backend=xp)))
+
+    def by_hand():
+        inside = batch.context_mask[..., None]
+        h = (embedding(batch.contexts, weights.input) * inside).sum(1) / inside.sum(1).clamp(min=1)
+        positive = logsigmoid((embedding(batch.target, weights.output) * h).sum(1))
+        negative = logsigmoid(-(embedding(batch.negatives, weights.output) * h[:, None]).sum(2))
+        (-((positive + negative.sum(1)) * batch.mask).sum() / batch.mask.sum()).backward()
+
+    compare(
+        "F.loss and backward",
+        f"{batch_size:,} examples",
+        lambda: F.loss(weights, batch).backward(),
+        "torch.nn.functional",
+        by_hand,
+    )
+
+
 def on_cpu(xp):
     loop = "numpy" in xp.__name__ and "jax" not in xp.__name__
     for count in (1000, 10**6):
@@ -114,6 +155,9 @@ def on_cpu(xp):
         counting(xp, count, size)
     for count in (20_000, 10**6):
         batches(xp, count)
+        shards(xp, count)
+    for batch_size in (128, 4096) if "torch" in xp.__name__ else ():
+        torch_loss(xp, batch_size)
 
 
 def on_gpu(xp):

@@ -130,6 +130,25 @@ def test_every_backend_learns_the_sentence_down_to_its_floor(put, make):
     assert_beside(model.word_vecs, put([0.0]))
 
 
+@pytest.mark.parametrize("make", [lambda: Adam(0.05), lambda: SGD(1.0)])
+def test_a_trainer_that_copies_the_lists(put, make):
+    expected = fit(SimpleCBOW(7, 5), make(), convert_one_hot(CONTEXTS, 7), TARGET, 9)
+    model, optimizer, losses = SimpleCBOW(7, 5), make(), []
+    for _ in expected:
+        losses.append(float(model.forward(convert_one_hot(put(CONTEXTS), 7), put(TARGET))))
+        model.backward()
+        optimizer.update(model.params[:], list(model.grads))
+    assert_close(losses, expected, 1e-4)
+
+
+def test_layers_that_share_weights_both_see_an_update_through_a_copy(put):
+    W = put(np.ones((2, 2)), np.float32)
+    layers = MatMul(W), MatMul(W)
+    SGD(0.25).update([W], [put(np.ones((2, 2)), np.float32)])
+    for layer in layers:
+        assert_equal(layer.forward([1, 0]), [0.75, 0.75])
+
+
 def test_adam_matches_optax(rng):
     optax = pytest.importorskip("optax")
     params = [rng.standard_normal(4, np.float32)]

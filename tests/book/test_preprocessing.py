@@ -34,6 +34,15 @@ def test_contexts_match_the_loop(put, ids, window, dtype):
         assert result.dtype == corpus.dtype
 
 
+def test_ppmi_takes_the_books_arguments(put, capsys):
+    counts = put([[0, 4], [4, 0]], np.int32)
+    assert_close(ppmi(counts), [[0, 1], [1, 0]])
+    assert capsys.readouterr().out == ""
+    assert_close(ppmi(counts, True, 2.0), [[1, 2], [2, 1]])
+    assert_close(ppmi(C=counts, verbose=False, eps=1e-8), [[0, 1], [1, 0]])
+    assert capsys.readouterr().out == "100.0% done\n"
+
+
 def test_contexts_of_a_long_strided_corpus(put, rng):
     ids = rng.integers(1000, size=40_001)
     assert_equal(

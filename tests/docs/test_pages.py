@@ -1,6 +1,7 @@
 """Runs the `python`, `pycon` and `sh` blocks of each page in order, in one folder.
 
-`console` blocks install things or need several hosts, and are not run.
+`console` blocks install things or need several hosts, and are not run. Blocks that use PyTorch run
+only where it is installed, as in `nox -s torch`.
 """
 
 import doctest
@@ -16,24 +17,51 @@ from docs import api_reference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:(flax|optax)")
 
 
 def blocks(page):
     return re.findall(r"(?ms)^```(python|pycon|sh)\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
-# The API page's examples run as doctests, and the Japanese tutorial's are the English one's.
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if blocks(page) and page.name not in ("api.md", "tutorial.ja.md")],
-    ids=lambda page: page.name,
-)
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:(flax|optax)")
-def test_examples(page, tmp_path, monkeypatch):
+def uses_torch(block):
+    return re.search(r'import torch|\btorch\.|"torch"', block[1]) is not None
+
+
+def pages_with(wanted):
+    # The API page's examples run as doctests, and the Japanese tutorial's are the English one's.
+    pages = [page for page in PAGES if page.name not in ("api.md", "tutorial.ja.md")]
+    pages = [page for page in pages if any(map(wanted, blocks(page)))]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+
+@pages_with(lambda block: not uses_torch(block))
+@pytest.mark.usefixtures("folder")
+def test_examples(page, python):
+    chosen = [block for block in blocks(page) if not uses_torch(block)]
+    if any("jax_num_cpu_devices" in code for _, code in chosen):  # only a new process can set it
+        assert {language for language, _ in chosen} == {"python"}
+        python("\n".join(code for _, code in chosen), JAX_PLATFORMS="cpu")
+    else:
+        run(page, chosen)
+
+
+@pages_with(uses_torch)
+@pytest.mark.usefixtures("folder", "xp")
+def test_examples_that_use_torch(page):
+    pytest.importorskip("torch", reason=f"{page.name} needs PyTorch; run nox -s torch")
+    run(page, blocks(page))
+
+
+def run(page, chosen):
     names = {}
-    for language, code in blocks(page):
+    for language, code in chosen:
         if language == "python":
             exec(code, names)
         elif language == "sh":

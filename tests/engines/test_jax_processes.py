@@ -129,6 +129,19 @@ def test_processes_with_different_settings_are_refused(tmp_path):
     )
 
 
+def test_devices_of_only_some_processes_are_refused(monkeypatch):
+    import jax
+
+    class Device:
+        def __init__(self, process_index):
+            self.process_index = process_index
+
+    monkeypatch.setattr(jax, "Device", Device)
+    monkeypatch.setattr(jax, "process_count", lambda: 3)
+    with pytest.raises(ValueError, match=r"processes \[0, 2\], but there are 3"):
+        cbowkit.train([[1, 2]] * 9, devices=[Device(0), Device(2)])
+
+
 @pytest.mark.once
 @pytest.mark.parametrize("victim", [0, 1])
 def test_a_peer_that_dies_ends_the_run(tmp_path, victim):

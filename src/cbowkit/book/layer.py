@@ -21,7 +21,8 @@ def replace_param(params: list[Array], index: int, new: Array) -> None:
     """
     old, lists = params[index], [getattr(layer, "params", []) for layer in _layers]
     for held in [params] if any(held is params for held in lists) else [params, *lists]:
-        held[:] = [new if param is old else param for param in held]
+        for place in [i for i, param in enumerate(held) if param is old]:
+            held[place] = new
 
 
 def is_unwritten(grad: Array) -> bool:

@@ -60,11 +60,9 @@ class MatMul(Layer):
         if isinstance(value, OneHot):
             namespace_of(W, value.ids)
             return value
-        if not is_array(value):
-            value = namespace_of(W).asarray(
-                as_array(value).tolist(), dtype=W.dtype, device=device_of(W)
-            )
-        value = as_array(value)
+        listed, value = not is_array(value), as_array(value)
+        if listed:
+            value = namespace_of(W).asarray(value.tolist(), dtype=W.dtype, device=device_of(W))
         if not namespace_of(W, value).isdtype(value.dtype, ("bool", "integral", "real floating")):
             raise TypeError(f"{name} must hold real numbers, got {value.dtype}")
         return value

@@ -119,7 +119,10 @@ class SimpleCBOW(Layer):
 
     def _move_to(self, array: Array) -> None:
         if is_traced(array) and not is_traced(self.params[0]) and not self._made_under_jit:
-            raise RuntimeError(f"create this model with backend='jax'. {FUNCTIONAL_FORM}")
+            raise RuntimeError(
+                "the weights cannot move inside a transform, so create this model with "
+                f"backend='jax' or backend='torch'. {FUNCTIONAL_FORM}"
+            )
         for arrays in (self.params, self.grads):
             arrays[:] = [put_beside(array, W) for W in arrays]
         self._follows_input = False
