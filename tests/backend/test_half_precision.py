@@ -31,6 +31,24 @@ def test_many_hits_on_one_row(put, half, sparse):
     assert_equal(exact(layer.grads[0]), exact(half([[0, 0], [5000, 5000], [2, 2]])))
 
 
+def test_automatic_differentiation_sums_in_float32(xp, put, half):
+    if "jax" in xp.__name__:
+        from jax import grad
+    elif "torch" in xp.__name__:
+        from torch.func import grad
+    else:
+        pytest.skip("this backend does not differentiate")
+    x = cbowkit.convert_one_hot(put([1] * 5000), 3, sparse=True)
+    found = grad(lambda W: xp.sum(cbowkit.MatMul(W).forward(x)))(half(np.ones((3, 1))))
+    assert_equal(exact(found), exact(half([[0], [5000], [0]])))
+    batch = next(
+        cbowkit.batches(np.arange(20_000) % 3, batch_size=16_384, sample=0, backend="numpy")
+    )
+    found = grad(F.loss)(F.Weights(*map(half, np.ones((2, 3, 2)))), F.Batch(*map(put, batch)))
+    for table, other in zip(found, F.gradient(F.Weights(*np.ones((2, 3, 2))), batch), strict=True):
+        assert_close(exact(table), other, 1e-2)
+
+
 def test_softmax_over_many_words(put, half):
     layer, x = cbowkit.SoftmaxWithLoss(), half(np.zeros((2, 70_000)))
     assert_close(layer.forward(x, put([0, 1])), math.log(70_000))

@@ -109,7 +109,6 @@ def check_on_a_mesh():
     assert_close(found, np.vstack([three_steps(F.Weights(+TABLE, -TABLE), h) for h in halves]))
 
 
-@pytest.mark.once
 def test_explicit_axes_and_shard_map(python):
     here = Path(__file__).parent
     code = f"""

@@ -128,6 +128,13 @@ def test_operands_of_two_types(torch):
     assert_equal(MatMul(torch.eye(2)).forward(torch.tensor([1, 2], dtype=torch.float64)), [1, 2])
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "uint32", "uint64"])
+def test_integer_types_that_pytorch_cannot_index_with(torch, dtype):
+    ids = torch.tensor([2, 0, 1], dtype=getattr(torch, dtype))
+    x = convert_one_hot(ids, 3, sparse=True)[ids]
+    assert_equal(MatMul(torch.eye(3)).forward(x), np.eye(3)[[1, 2, 0]])
+
+
 def test_sparse_tensors_are_refused(torch):
     for take in (cbowkit.ppmi, MatMul(torch.eye(2)).forward, cbowkit.to_numpy):
         with pytest.raises(TypeError, match=r"sparse.*only dense"):

@@ -25,7 +25,8 @@ def blocks(page):
 
 
 def uses_torch(block):
-    return re.search(r'import torch|\btorch\.|"torch"', block[1]) is not None
+    code = re.sub("#.*", "", block[1])
+    return re.search(r'import torch|\btorch\.|"torch"', code) is not None
 
 
 def pages_with(wanted):

@@ -95,6 +95,13 @@ def test_tables_and_paths_that_do_not_fit(batches, tables):
         F.loss(both, batches[0])
 
 
+def test_integer_tables_and_an_empty_stack(batches, tables):
+    with pytest.raises(TypeError, match="floating point, got int32"):
+        F.step(F.Weights(*tables.astype(np.int32)), batches[0], 0.1)
+    with pytest.raises(ValueError, match="at least one batch"):
+        F.stack([])
+
+
 def test_starting_weights_are_the_same_everywhere(xp):
     weights, expected = F.init(3000, 50, backend=xp), F.init(3000, 50, backend="numpy")
     assert_equal(weights.input, expected.input)

@@ -116,7 +116,7 @@ class JaxBackend(Backend):
         dense = NUMPY.one_hot(host, width, dtype)
         return jax.device_put(dense, ids.device if ids.committed else None)
 
-    def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
+    def _take_rows(self, table: Array, ids: Array, fill: float | None) -> Array:
         return table.at[ids].get(mode="fill", fill_value=fill, wrap_negative_indices=False)
 
     def _add_rows(self, table: Array, ids: Array, values: Array) -> Array:

@@ -22,7 +22,8 @@ def in_any_mode(function: Function) -> Function:
         arrays = {i: x for i, x in enumerate(leaves) if isinstance(x, jax.Array)}
 
         def call(arrays: dict[int, Array]) -> Any:
-            args, kwargs = structure.unflatten([arrays.get(i, x) for i, x in enumerate(leaves)])
+            filled = [arrays.get(i, x) for i, x in enumerate(leaves)]
+            args, kwargs = jax.tree.unflatten(structure, filled)
             with jax.numpy_dtype_promotion("standard"), jax.numpy_rank_promotion("allow"):
                 return function(*args, **kwargs)
 

@@ -43,7 +43,7 @@ class NumpyBackend(Backend):
         return x if x.flags.writeable else x.copy()
 
     def is_half(self, x: Array) -> bool:
-        return bool(x.dtype == np.float16)
+        return x.dtype.itemsize == 2 and x.dtype.kind in "fV"  # the second is JAX's bfloat16
 
     def _neighbours(self, sequence: Array, window: int, shape: tuple[int, ...]) -> Array:
         # Each half window is viewed as one opaque item, which NumPy copies whole. Blocks keep the
@@ -61,7 +61,7 @@ class NumpyBackend(Backend):
     def one_hot(self, ids: Array, width: int, dtype: Any) -> Array:
         return self._marked(aligned_zeros(ids.size * width, dtype), ids, width)
 
-    def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
+    def _take_rows(self, table: Array, ids: Array, fill: float | None) -> Array:
         return table.take(ids, axis=0)
 
     def _add_rows(self, table: Array, ids: Array, values: Array) -> Array:

@@ -110,6 +110,10 @@ class Backend:
         """Whether operations are being recorded, to be replayed without their side effects."""
         return False
 
+    def is_tracked(self, x: Array) -> bool:
+        """Whether automatic differentiation may be following `x`."""
+        return self.is_traced(x)
+
     def untracked(self) -> AbstractContextManager[Any]:
         """A context whose operations automatic differentiation does not follow."""
         return nullcontext()
@@ -192,6 +196,17 @@ class Backend:
 
     def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
         """`table[ids]`, for `ids` of any shape. Under `jit` a bad id reads `fill`, or else NaN."""
+        if self.is_half(table):
+            return self.xp.astype(self._terms(table, ids, fill), table.dtype)
+        return self._take_rows(table, ids, fill)
+
+    def _terms(self, table: Array, ids: Array, fill: float | None = None) -> Array:
+        """`summable` rows."""
+        if self.is_tracked(table):  # the gradient of a gather is a sum, in the table's type
+            table = self.summable(table)
+        return self.summable(self._take_rows(table, ids, fill))
+
+    def _take_rows(self, table: Array, ids: Array, fill: float | None) -> Array:
         rows = self.xp.take(table, self.xp.reshape(ids, (-1,)), axis=0)
         return self.xp.reshape(rows, (*ids.shape, *table.shape[1:]))
 
@@ -219,9 +234,6 @@ class Backend:
     def dot_rows(self, table: Array, ids: Array, vectors: Array) -> Array:
         """(B, N): the dot products of each example's vector with its rows."""
         return self.xp.sum(self._terms(table, ids) * vectors[:, None, :], axis=2)
-
-    def _terms(self, table: Array, ids: Array) -> Array:
-        return self.summable(self.take_rows(table, ids))
 
     def scatter_add(
         self, table: Array, ids: Array, weights: Array, vectors: Array, extra: Array = None

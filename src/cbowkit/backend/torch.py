@@ -37,7 +37,8 @@ class TorchBackend(Backend):
     def put(self, x: Array, values: Array) -> Array:
         if isinstance(values, np.ndarray):
             # A tensor cannot be read-only, run backwards or have another byte order.
-            values = torch.from_numpy(np.require(values, values.dtype.newbyteorder("="), "CW"))
+            native = values.dtype.newbyteorder("=")
+            values = torch.from_numpy(np.require(values, native, ["C", "W"]))
         return self.computable(values).to(x.device)
 
     def to_numpy(self, x: Array) -> np.ndarray:
@@ -49,6 +50,9 @@ class TorchBackend(Backend):
 
     def is_traced(self, x: Array) -> bool:
         return bool(x.is_meta) or torch.func.debug_unwrap(x, recurse=False) is not x
+
+    def is_tracked(self, x: Array) -> bool:
+        return bool(x.requires_grad) and torch.is_grad_enabled()
 
     def untracked(self) -> AbstractContextManager[Any]:
         context: AbstractContextManager[Any] = torch.no_grad()
@@ -74,7 +78,7 @@ class TorchBackend(Backend):
         zeros = torch.zeros((*ids.shape, width), dtype=dtype, device=ids.device)
         return zeros.scatter_(-1, ids.long()[..., None], 1)
 
-    def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
+    def _take_rows(self, table: Array, ids: Array, fill: float | None) -> Array:
         return table.index_select(0, ids.reshape(-1)).reshape((*ids.shape, *table.shape[1:]))
 
     def _add_rows(self, table: Array, ids: Array, values: Array) -> Array:

@@ -30,7 +30,8 @@ def item_size(xp: Namespace, dtype: object) -> int:
 
 @jitted()
 def _taken(ids: Array, rows: Array) -> Array:
-    return namespace_of(ids).take(ids, rows, axis=0)
+    ops = backend_of(ids)
+    return ops.xp.take(ops.computable(ids), ops.widened(rows), axis=0)
 
 
 class OneHot:

@@ -91,7 +91,8 @@ def loss(weights: Weights, batch: Batch, *, skipgram: bool = False, paths: Array
 
     Raises:
         ValueError: The shapes do not fit together, or an id in use is not a row of the tables.
-        TypeError: The arrays are of different backends, or the ids are not integers.
+        TypeError: The arrays are of different backends, the tables are not floating point, or the
+            ids are not integers.
     """
     return _loss(weights, batch, *_checked(weights, batch, 1, skipgram, paths))
 
@@ -244,7 +245,10 @@ def _checked(
     weights: Weights, batch: Batch, ndim: int, skipgram: bool, paths: Array
 ) -> tuple[bool, Array]:
     """Refuse what does not fit together. Returns `skipgram`, and `paths` beside the weights."""
-    namespace_of(*map(as_array, weights), *batch)
+    xp, ops = namespace_of(*map(as_array, weights), *batch), backend_of(weights.input)
+    for table in weights:
+        if not xp.isdtype(ops.summable_type(table), "real floating"):
+            raise TypeError(f"the tables must be floating point, got {table.dtype}")
     lead, shape = batch.target.shape, weights.input.shape
     if (
         len(lead) != ndim

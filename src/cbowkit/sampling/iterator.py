@@ -66,9 +66,8 @@ class Batches(Iterator[Batch]):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on from the same batch, and leaves behind all that it can make again."""
-        state = self.__dict__ | {"_loaded": None, "_ready": deque(), "_firsts": self._firsts[:]}
-        state.pop("_sampler", None)
-        return state
+        state = {name: value for name, value in vars(self).items() if name != "_sampler"}
+        return state | {"_loaded": None, "_ready": deque(), "_firsts": self._firsts[:]}
 
     @functools.cached_property
     def _sampler(self) -> Sampler:

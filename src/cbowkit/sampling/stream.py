@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from cbowkit.backend import Array, backend_of, jitted
 from cbowkit.draws.hashing import random_bits
 from cbowkit.draws.negatives import AliasTable, draw
+from cbowkit.host.spans import spans
 from cbowkit.sampling.plan import TILE, Chunk, Plan, Shape
 
 
@@ -40,9 +41,11 @@ class Stream(NamedTuple):
 def _kept(tokens: Array, thresholds: Array, salt: Array) -> tuple[Array, Array]:
     """Which tokens subsampling keeps, and how many."""
     ops = backend_of(tokens)
-    xp = ops.xp
-    places = xp.arange(tokens.shape[0], dtype=xp.int32, device=ops.device(tokens))
-    keep = (random_bits(places, salt) >> 1) < ops.take_rows(thresholds, tokens)
+    xp, size, parts = ops.xp, tokens.shape[0], []
+    for span in spans(size, ops.block_size(tokens, 2**15, size)):
+        places = xp.arange(span.start, span.stop, dtype=xp.int32, device=ops.device(tokens))
+        parts.append((random_bits(places, salt) >> 1) < ops.take_rows(thresholds, tokens[span]))
+    keep = parts[0] if len(parts) == 1 else xp.concat(parts)
     return keep, xp.sum(xp.astype(keep, xp.int32), dtype=xp.int32)
 
 

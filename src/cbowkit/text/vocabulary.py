@@ -65,8 +65,8 @@ class Vocabulary:
     @classmethod
     def fixed(cls, corpus: Corpus, keys: Iterable[Key]) -> Self:
         """Exactly the caller's `keys`, in their order, whether or not the corpus has them."""
-        unordered = str | bytes | os.PathLike | set | frozenset
-        if isinstance(keys, unordered) or not (isinstance(keys, Iterable) or is_array(keys)):
+        refused = str, bytes, os.PathLike, set, frozenset
+        if isinstance(keys, refused) or not (isinstance(keys, Iterable) or is_array(keys)):
             raise TypeError(
                 f"keys must list the words in the order of their ids; got {type(keys).__name__}"
             )
