@@ -82,3 +82,10 @@ def test_the_functional_api_on_a_large_batch(xp, put, half, rng, skipgram):
     for table, other in zip(found, expected, strict=True):
         assert table.dtype == half([1]).dtype
         assert_close(exact(table), other, 1e-2)
+
+
+@pytest.mark.jax
+def test_bfloat16_tables_that_were_brought_to_the_host(xp):
+    batch = next(cbowkit.batches(np.arange(999) % 3, sample=0, backend="numpy"))
+    tables = cbowkit.to_numpy(xp.ones((2, 3, 2), "bfloat16"))
+    assert_close(F.loss(F.Weights(*tables), batch), F.loss(F.Weights(*exact(tables)), batch))

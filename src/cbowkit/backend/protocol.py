@@ -196,7 +196,7 @@ class Backend:
 
     def take_rows(self, table: Array, ids: Array, fill: float | None = None) -> Array:
         """`table[ids]`, for `ids` of any shape. Under `jit` a bad id reads `fill`, or else NaN."""
-        if self.is_half(table):
+        if self.is_tracked(table) and self.is_half(table):
             return self.xp.astype(self._terms(table, ids, fill), table.dtype)
         return self._take_rows(table, ids, fill)
 
