@@ -86,6 +86,7 @@ def test_item_ids(run, tmp_path):
         ("train t.txt -o v --min-count 9999", "min_count=9999"),
         ("train t.txt -o v --pad-id 0", "pad_id is for integer ids"),
         ("train t.txt -o m.cbow.gz", "not compressed"),
+        ("demo -o m.cbow.gz", "not compressed"),
         ("train t.txt", "--output"),
         ("similar missing a", "missing"),
         ("similar t.txt a", "t.txt"),

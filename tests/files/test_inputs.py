@@ -1,9 +1,11 @@
 """Files of several compressed streams, and files that change while they are in use."""
 
+import gzip
 import io
 import itertools
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from xopen import xopen
 
 import cbowkit
 from cbowkit.files.reading import byte_blocks
-from cbowkit.text import sources
+from cbowkit.text import reader
 
 MODEL = Path(__file__).parents[1] / "formats" / "model-1.cbow"
 FIRST, SECOND = b"a b\n" * 999, b"c d\n" * 999
@@ -85,7 +87,7 @@ def test_a_saved_corpus_that_changes_during_batches(tmp_path, rng, cut):
 @pytest.mark.parametrize("shape", [(50,), (0, 3), (30, 7), (3, 90), (2100, 2), (2, 2100)])
 @pytest.mark.parametrize("order", "CF")
 def test_a_npy_file_reads_as_its_array(tmp_path, monkeypatch, rng, shape, order):
-    monkeypatch.setattr(sources, "_TOKENS", 40)
+    monkeypatch.setattr(reader, "_TOKENS", 40)
     np.save(tmp_path / "a.npy", ids := np.asarray(rng.integers(99, size=shape), order=order))
     found, expected = cbowkit.Corpus(tmp_path / "a.npy"), cbowkit.Corpus(ids)
     assert found.keys == expected.keys
@@ -96,10 +98,10 @@ def test_a_npy_file_reads_as_its_array(tmp_path, monkeypatch, rng, shape, order)
 def test_a_npy_file_that_changes_while_it_is_read(tmp_path, monkeypatch, size):
     np.save(path := tmp_path / "a.npy", np.arange(999))
     os.utime(path, (0, 0))
-    from_ids = sources.blocks.from_ids
-    monkeypatch.setattr(sources, "_TOKENS", 40)
+    from_ids = reader.blocks.from_ids
+    monkeypatch.setattr(reader, "_TOKENS", 40)
     monkeypatch.setattr(
-        sources.blocks,
+        reader.blocks,
         "from_ids",
         lambda *ids, **options: np.save(path, np.ones(size, int)) or from_ids(*ids, **options),
     )
@@ -128,3 +130,22 @@ def test_a_folder_is_read_in_order_of_code_points(tmp_path, monkeypatch):
         (tmp_path / name).write_text(name, "utf-8")
     monkeypatch.setattr(Path, "__lt__", lambda a, b: str(a).lower() < str(b).lower())  # as Windows
     assert cbowkit.Corpus(tmp_path).keys == names
+
+
+def test_a_set_of_paths_is_read_in_order_of_their_names(tmp_path):
+    for name in (names := list("abcdefgh")):
+        (tmp_path / name).write_text(f"text\n{name}")
+    paths = set(tmp_path.iterdir())
+    assert cbowkit.Corpus(paths).keys[1:] == cbowkit.Corpus.from_table(paths, "text").keys == names
+
+
+def test_open_files_of_other_kinds(tmp_path):
+    (path := tmp_path / "t.gz").write_bytes(gzip.compress(FIRST))
+    with gzip.open(path) as unpacked, tempfile.NamedTemporaryFile("w+") as wrapped:
+        wrapped.write("c d")
+        wrapped.seek(0)
+        with pytest.raises(TypeError, match="one open file"):
+            cbowkit.Corpus([wrapped])
+        assert [cbowkit.Corpus(file).keys for file in (unpacked, wrapped)] == [[*"ab"], [*"cd"]]
+    with pytest.raises(ValueError, match=r"^I/O operation on closed file"):
+        cbowkit.Corpus(unpacked)

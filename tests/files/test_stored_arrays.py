@@ -77,9 +77,14 @@ def test_the_file_is_closed(tmp_path):
 
     stored = Archive(write(tmp_path / "f")).stored("a")
     assert is_open()
-    stored.close()
+    del stored
     assert not is_open()
-    with pytest.raises(ValueError, match="closed"):
-        stored[:1]
-    Archive(tmp_path / "f").stored("a")
-    assert not is_open()
+
+
+def test_a_file_that_is_open_at_exit_can_be_read_and_gives_no_warning(python):
+    code = """import atexit, sys
+sys.stderr = sys.stdout
+atexit.register(lambda: print(stored[:]))
+from cbowkit.files.stored import StoredArray
+stored = StoredArray.temporary([[7]], "i4")"""
+    assert python(code, PYTHONWARNINGS="always::ResourceWarning") == "[7]\n"

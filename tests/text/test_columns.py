@@ -111,3 +111,9 @@ def test_plain_text_does_not_import_pandas(python, tmp_path):
     code = "import sys, cbowkit; cbowkit.Corpus('t.txt', tokenizer='words')\n"
     code += "cbowkit.Corpus.from_texts(['a b']); print('pandas' in sys.modules)"
     assert python(code).strip() == "False"
+
+
+@pytest.mark.parametrize("column", ["red fox", iter(["red", "fox"]), 7], ids=["str", "iter", "int"])
+def test_the_columns_of_a_dict_are_lists(column):
+    with pytest.raises(TypeError, match="must be a list of values"):
+        Corpus.from_table({"text": column}, "text")

@@ -13,7 +13,7 @@ from xopen import xopen
 import cbowkit
 from cbowkit import Corpus
 from cbowkit.files import reading
-from cbowkit.text import blocks, sources
+from cbowkit.text import blocks, reader
 
 SENTENCES = [["red", "fox", "café"], ["猫", "が", "走る", "。"], ["red", "hen"]]
 TEXT = "".join(" ".join(sentence) + "\n" for sentence in SENTENCES)
@@ -51,7 +51,7 @@ def test_a_file_as_people_save_it(read, text):
 )
 def test_any_text_splits_as_python_does_wherever_blocks_end(read, monkeypatch, text, block):
     monkeypatch.setattr(reading, "BLOCK", block)
-    monkeypatch.setattr(sources, "BLOCK", block)
+    monkeypatch.setattr(reader, "BLOCK", block)
     lines = unicodedata.normalize("NFC", text).replace("\r", "\n").split("\n")
     expected = [line.split() for line in lines if line.split()]
     assert read(text) == read(text, tokenizer=str.split) == expected
@@ -61,7 +61,7 @@ def test_any_text_splits_as_python_does_wherever_blocks_end(read, monkeypatch, t
 def test_one_long_line_is_read_in_pieces(read, monkeypatch, tokenizer):
     for module, name, value in [
         (reading, "BLOCK", 64),
-        (sources, "BLOCK", 64),
+        (reader, "BLOCK", 64),
         (blocks, "MAX_TOKEN", 20),
     ]:
         monkeypatch.setattr(module, name, value)
@@ -118,8 +118,8 @@ def test_folders_and_lists_of_paths(tmp_path):
     st.integers(1, 9),
 )
 def test_token_lists_stay_as_they_are_wherever_parts_end(monkeypatch, rows, size):
-    monkeypatch.setattr(sources, "_LISTED", size)
-    monkeypatch.setattr(sources, "_MERGED", 2)
+    monkeypatch.setattr(reader, "_LISTED", size)
+    monkeypatch.setattr(reader, "_MERGED", 2)
     expected = [list(filter(None, row)) for row in rows if any(row)]
     corpus = Corpus(rows)
     assert sentences(corpus) == expected
@@ -129,7 +129,7 @@ def test_token_lists_stay_as_they_are_wherever_parts_end(monkeypatch, rows, size
 def test_iterators_columns_and_streams(monkeypatch):
     import pandas as pd
 
-    monkeypatch.setattr(sources, "_LISTED", 3)
+    monkeypatch.setattr(reader, "_LISTED", 3)
     column = pa.chunked_array([SENTENCES[:1], [None], SENTENCES[1:]], pa.list_(pa.string()))
     for source in (
         iter(SENTENCES),
@@ -215,7 +215,7 @@ def test_a_model_keeps_its_spelling_for_queries(tmp_path):
 
 @pytest.mark.parametrize("block", [2, 7, 99])
 def test_id_arrays_of_any_backend(put, monkeypatch, block):
-    monkeypatch.setattr(sources, "_TOKENS", block)
+    monkeypatch.setattr(reader, "_TOKENS", block)
     assert sentences(Corpus(put([[7, 5, 0], [5, 0, 0], [9, 8, 7]]), pad_id=0)) == [
         [7, 5],
         [5],
@@ -288,7 +288,7 @@ def test_a_long_japanese_line_is_cut_between_words(read, shift):
 def test_a_line_of_many_blocks_is_cut_between_tokens(read, monkeypatch, tokenizer, words):
     pytest.importorskip("fugashi")
     monkeypatch.setattr(reading, "BLOCK", 1000)
-    monkeypatch.setattr(sources, "BLOCK", 8)
+    monkeypatch.setattr(reader, "BLOCK", 8)
     monkeypatch.setattr(blocks, "MAX_TOKEN", 250)
     assert read("".join(words) * 400, tokenizer=tokenizer) == [words * 400]
 

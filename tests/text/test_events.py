@@ -73,6 +73,8 @@ def test_the_sort_equals_numpys(rng, kind):
         ("2024-01-09", "2024-01-10T00:00:00.5"),
         ("2024/1/9 9:05", "2024/1/9 10:05"),
         ("9:05", "10:05:30"),
+        ("2024-01-09", "9999-12-31"),
+        ("2024-01-09 00:00:00.000000001", "2024-01-09 00:00:00.000000002"),
         ("2024-01-09T12:00:00+09:00", "2024-01-09T04:00:00Z"),
         ("2024-01-09 12:00:00 +0900", "2024-01-09 04:00:00 UTC"),
     ],
@@ -106,7 +108,7 @@ def test_a_group_goes_on_in_the_next_file(tmp_path):
 @pytest.mark.parametrize(
     ("log", "message"),
     [
-        ("user,at,item\n1,01/02/2024,a\n", "'at' of stream holds '01/02/2024' in row 1"),
+        ("user,at,item\n1,01/02/2024,a\n", "'at' of the stream holds '01/02/2024' in row 1"),
         ("user,at,item\n1,1,\n1,2,a\n1,NaN,b\n1,3,c\n", "'NaN' in row 3"),
         ("user,at,item\n1,2024-01-01T00:00Z,a\n1,2024-01-01T01:00,b\n", "row 2.*time zone"),
         ("user,at,item\n1,1,a\n1,,b\n", "empty in row 2"),

@@ -81,6 +81,7 @@ def test_prose_with_commas_and_braces_is_text(text):
     [
         "10,20,030\n40\n",
         "first;second;third\r\n10;20;030\r\n40;;\r\n",
+        "a,b,c\n10,20.0,030\n40.0,,\n",
         '"10"\t 20\t030\n\n40',
         '["10", "20", "030"]\n["40", null]\n',
     ],
@@ -96,7 +97,7 @@ def test_a_frame_with_named_columns_is_not_sentences():
             cbowkit.train(frame)
         assert sentences(Corpus(frame, format="rows")) == [[1, 5, 10], [1, 6, 20]]
     ragged = pd.DataFrame({"a": [1, 2], "b": [2**40, None]})
-    for source in (ragged, io.BytesIO(ragged.to_parquet())):
+    for source in (ragged, io.BytesIO(ragged.to_parquet(index=True))):
         assert sentences(Corpus(source, format="rows")) == [[1, 2**40], [2]]
     with pytest.raises(ValueError, match='"lines" or "rows"'):
         Corpus(ragged, format="csv")

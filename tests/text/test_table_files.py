@@ -140,7 +140,7 @@ def test_a_cut_parquet_file(tmp_path):
 @pytest.mark.parametrize("row", ["1,a b\n", '{"text": "a b"}\n'])
 def test_a_file_is_parsed_as_it_is_read(monkeypatch, row):
     monkeypatch.setattr(reading, "BLOCK", 2**14)
-    monkeypatch.setattr("cbowkit.text.sources.BLOCK", 2**14)
+    monkeypatch.setattr("cbowkit.text.reader.BLOCK", 2**14)
     file = io.BytesIO(("id,text\n" * (row[0] == "1") + row * 300_000).encode())
 
     def stop(line):

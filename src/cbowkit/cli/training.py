@@ -24,12 +24,19 @@ from cbowkit.cli.sources import (
     source_of,
 )
 from cbowkit.files.archive import is_for_archive, names_model
+from cbowkit.files.unpacking import compression_named
 from cbowkit.files.writing import check_output
 from cbowkit.training.settings import Setting, with_settings
 
 _DEMO_WORDS = ("three", "sister", "ship", "morning", "walked", "happy")
 
 Backend = Annotated[str, Option(help="auto, numpy, cupy or jax.")]
+
+
+def _check(output: Path, inputs: list[Path]) -> None:
+    if names_model(output.stem) and compression_named(output):
+        raise ValueError(f"a model file is not compressed; name it {output.stem}")
+    check_output(output, inputs, streams=not names_model(output))
 
 
 def _save(model: "cbowkit.Model", output: Path) -> None:
@@ -83,15 +90,9 @@ def train(
     options |= options.pop("settings")
     options["subwords"] = options.pop("ngrams") or options["subwords"]
     options["phrases"] = options.pop("phrases_from") or phrases
-    if names_model(output.stem) and output.suffix in (".gz", ".bz2", ".xz", ".zst"):
-        raise ValueError(f"a model file is not compressed; name it {output.stem}")
     if checkpoint and not names_model(output) and checkpoint.resolve() == output.resolve():
         raise ValueError(f"the output {output} is also the checkpoint; choose another path")
-    check_output(
-        output,
-        [*input_paths(corpus), *filter(None, [start, phrases_from])],
-        streams=not names_model(output),
-    )
+    _check(output, [*input_paths(corpus), *filter(None, [start, phrases_from])])
     began = time.perf_counter()
     source = source_of(corpus, options)
     model = cbowkit.train(source, **options)
@@ -139,7 +140,7 @@ def demo(
 ) -> None:
     """Train on the sample novels, and print some words' neighbours."""
     if output:
-        check_output(output, streams=not names_model(output))
+        _check(output, [])
     began = time.perf_counter()
     model = cbowkit.train(
         cbowkit.sample_path(), tokenizer="words", min_count=10, epochs=15, backend=backend

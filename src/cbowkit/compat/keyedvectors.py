@@ -14,7 +14,7 @@ from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
 from cbowkit.files.keys import unpack_keys
 from cbowkit.files.reading import byte_blocks
-from cbowkit.files.writing import writing
+from cbowkit.files.writing import compressing
 from cbowkit.text.spelling import Spelling
 from cbowkit.vectors.hashed import HashedSubwords
 from cbowkit.vectors.loading import load_vectors
@@ -94,9 +94,7 @@ class KeyedVectors(Queries, Saved):
         self.vectors = self._matrix.astype(datatype, copy=False)
         self.expandos.setdefault("count", np.arange(len(self), 0, -1))
         if fvocab is not None:
-            text = b"".join(byte_blocks(fvocab)).decode(encoding, unicode_errors)
-            lines = (line.rsplit(None, 1) for line in text.split("\n") if line.strip())
-            counts = {word: int(count) for word, count in lines}
+            counts = _counts_in(fvocab, encoding, unicode_errors)
             self.expandos["count"] = np.array([counts.get(key, 0) for key in self.index_to_key])
         return self
 
@@ -142,7 +140,7 @@ class KeyedVectors(Queries, Saved):
         format = "binary" if binary else "text" if write_header else "glove"
         Vectors(keys, self._matrix[order]).save(fname, format=format)
         if fvocab is not None:
-            with writing(fvocab) as file:
+            with compressing(fvocab) as file:
                 lines = zip(keys, values[order].tolist(), strict=True)
                 file.writelines(f"{key} {value}\n".encode() for key, value in lines)
 
@@ -183,6 +181,15 @@ class KeyedVectors(Queries, Saved):
 
 
 Word2VecKeyedVectors = KeyedVectors
+
+
+def _counts_in(fvocab: PathLike, encoding: str, unicode_errors: str) -> dict[str, int]:
+    text = b"".join(byte_blocks(fvocab)).decode(encoding, unicode_errors)
+    lines = (line.rsplit(None, 1) for line in text.split("\n") if line.strip())
+    try:
+        return {word: int(count) for word, count in lines}
+    except ValueError:
+        raise ValueError(f"each line of {fvocab} must hold a word and its count") from None
 
 
 def _packed_subwords(subwords: Subwords | None) -> Packed:

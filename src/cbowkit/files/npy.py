@@ -15,14 +15,13 @@ class NpyFile:
     """A .npy file that is held open. It is an error if it changes between reads."""
 
     def __init__(self, path: Path) -> None:
-        raw = path.open("rb", buffering=0)
-        self._file = OpenFile(raw, path)
-        self._stamp = self._current_stamp()
         formats = np.lib.format
-        old = formats.read_magic(raw) == (1, 0)
-        header = (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(raw)
+        with path.open("rb", buffering=0) as raw:
+            old = formats.read_magic(raw) == (1, 0)
+            header = (formats.read_array_header_1_0 if old else formats.read_array_header_2_0)(raw)
+            self._start, self._file = raw.tell(), OpenFile(raw, path)
         self.shape, self._by_columns, self.dtype = header
-        self.ndim, self._start = len(self.shape), raw.tell()
+        self.ndim, self._stamp = len(self.shape), self._current_stamp()
         if self.dtype.hasobject:
             raise ValueError("it holds Python objects")
         size = self._start + math.prod(self.shape) * self.dtype.itemsize

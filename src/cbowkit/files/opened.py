@@ -10,15 +10,19 @@ import numpy as np
 
 
 class OpenFile:
-    """Owns `file`, and closes it when dropped. `name` is what errors call it.
+    """Takes `file` over, and closes it when dropped. `name` is what errors call it.
 
     Reads share no position, so threads and forked processes may make them at once.
     """
 
     def __init__(self, file: io.RawIOBase, name: object) -> None:
-        self.name, self._file, self._seeking = name, file, threading.Lock()
-        # Not at exit, when other threads and exit handlers may still read.
-        weakref.finalize(self, file.close).atexit = False
+        self.name, self._seeking = name, threading.Lock()
+        # Threads and exit handlers may read to the very end, when the system closes a bare
+        # descriptor without the warning that Python gives for a file object.
+        with file:
+            descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, descriptor).atexit = False
+        self._file = io.FileIO(descriptor, closefd=False)
 
     def status(self) -> os.stat_result:
         return os.fstat(self._file.fileno())

@@ -31,7 +31,7 @@ def byte_blocks(source: PathLike | IO[bytes], most: int = BLOCK) -> Generator[by
                 yield from _unless_rewritten(file, byte_blocks(file, most))
             return
         source = sys.stdin.buffer
-    name = getattr(source, "name", "the stream")
+    name = name_of(source)
     try:
         yield from unpacked(source, min(most, BLOCK))
     except MemoryError:
@@ -100,5 +100,11 @@ def _refuse_binary(head: bytes, name: object) -> None:
 
 def text_blocks(source: PathLike | IO[bytes], encoding: str) -> Iterator[str]:
     """The text of a file in blocks that may end anywhere."""
-    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "stream")
-    return decoded(byte_blocks(source), name, encoding)
+    return decoded(byte_blocks(source), name_of(source), encoding)
+
+
+def name_of(source: PathLike | IO[Any]) -> str:
+    """What errors call a path or an open file."""
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if source == "-" else str(source)
+    return str(getattr(source, "name", "the stream"))

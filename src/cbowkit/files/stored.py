@@ -1,7 +1,6 @@
 """An array that stays in its file."""
 
 import array
-import copy
 import math
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -56,8 +55,7 @@ class StoredArray:
         self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.shape = tuple(shape)
         self.nbytes = math.prod(self.shape) * self.dtype.itemsize
-        self._file: OpenFile | None = file
-        self._offset, self._is_temporary = offset, checksums is not None
+        self._file, self._offset, self._is_temporary = file, offset, checksums is not None
         if checksums is None:
             checksums, buffer = _Checksums(), np.empty(min(_READ, self.nbytes), np.uint8)
             for at in range(0, self.nbytes, _READ):
@@ -72,9 +70,9 @@ class StoredArray:
         The file has no name, so it goes with the process, however that ends.
         """
         checksums, length = _Checksums(), 0
-        with ExitStack() as unfinished:
+        with ExitStack() as stack:
             with _naming_the_temporary_folder():
-                file = unfinished.enter_context(tempfile.TemporaryFile(buffering=0))
+                file = stack.enter_context(tempfile.TemporaryFile(buffering=0))
             for part in parts:
                 data = np.ascontiguousarray(part, dtype).reshape(-1).view(np.uint8).data
                 checksums.add(data)
@@ -82,8 +80,7 @@ class StoredArray:
                 with _naming_the_temporary_folder():
                     while data.nbytes:
                         data = data[file.write(data) :]
-            unfinished.pop_all()
-        return cls(OpenFile(file, _temporary_name()), 0, dtype, (length, *row), checksums)
+            return cls(OpenFile(file, _temporary_name()), 0, dtype, (length, *row), checksums)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -94,7 +91,7 @@ class StoredArray:
     def __getitem__(self, rows: slice) -> np.ndarray:
         if not isinstance(rows, slice) or rows.step not in (None, 1):
             raise TypeError(f"a stored array is read by slices such as [2:5], got {rows!r}")
-        file, (start, stop, _) = self._held(), rows.indices(len(self))
+        file, (start, stop, _) = self._file, rows.indices(len(self))
         if stop <= start:
             return np.empty((0, *self.shape[1:]), self.dtype)
         low, high = (row * (self.nbytes // len(self)) for row in (start, stop))
@@ -121,28 +118,14 @@ class StoredArray:
             height = max(_READ * len(self) // max(self.nbytes, 1), 1)
             parts = (self[top : top + height] for top in range(0, len(self), height))
             return self.temporary(parts, self.dtype, self.shape[1:]).mapped()
-        return self._held().mapped(0, self.nbytes).view(self.dtype).reshape(self.shape)
-
-    def close(self) -> None:
-        """Let go of the file, which closes once no archive, copy or running read has it."""
-        self._file = None
-
-    def _held(self) -> OpenFile:
-        if (file := self._file) is None:
-            raise ValueError("the stored array is closed; open its file again")
-        return file
+        return self._file.mapped(0, self.nbytes).view(self.dtype).reshape(self.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
         values = self.mapped() if self._is_temporary else self[:]
         return self.temporary, ([values], self.dtype, self.shape[1:])
 
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__)
-        return twin
-
     def __deepcopy__(self, memo: object) -> Self:
-        return copy.copy(self)  # the values cannot be changed
+        return self  # the values cannot be changed
 
 
 def _temporary_name() -> str:

@@ -27,7 +27,8 @@ def unpacked(file: IO[bytes], size: int, depth: int = 0) -> Iterator[bytes]:
     while len(head) < 6 and (more := file.read(6 - len(head))):
         head += more
     found = next((kind for start, kind in _STARTS.items() if head.startswith(start)), None)
-    kind = compression_named(getattr(file, "name", "")) or found
+    # What gzip.open and the like return has the name of the file, and is already unpacked.
+    kind = compression_named(getattr(getattr(file, "raw", None), "name", "")) or found
     stream = _decompressed(io.BufferedReader(_Joined(_after(head, file, size))), kind, size)
     first = stream.read(max(size, HEAD))
     rest = iter(functools.partial(stream.read, size), b"")

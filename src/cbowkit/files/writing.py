@@ -6,13 +6,14 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
 from cbowkit.files import PathLike
 from cbowkit.files.scratch import remove_abandoned, scratch_folder
 from cbowkit.files.streams import appending, descriptor_of, is_stream, is_writable, status_of
+from cbowkit.files.unpacking import compression_named
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = (), *, streams: bool = False) -> None:
@@ -81,6 +82,17 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
     else:
         with replacing(path) as partial, partial.open("wb") as file:
             yield file
+
+
+@contextmanager
+def compressing(path: PathLike) -> Iterator[IO[bytes]]:
+    """Like `writing`, but a name that ends in .gz, .bz2, .xz or .zst compresses."""
+    from xopen import xopen
+
+    with writing(path) as file:
+        kind = compression_named(path)
+        with xopen(file, "wb", threads=0, format=kind) if kind else nullcontext(file) as packed:
+            yield packed
 
 
 @contextmanager

@@ -45,9 +45,8 @@ def cores() -> int:
     """The cores that this process may keep busy."""
     import joblib
 
-    counts = [
-        int(joblib.cpu_count())
-    ]  # which sees a container's quota, but not a job's or service's
+    # joblib sees a container's quota, but not a job's or a service's.
+    counts = [int(joblib.cpu_count())]
     for folder in _control_groups("cpu"):
         for names in _QUOTA_NAMES:
             with contextlib.suppress(OSError, ValueError):

@@ -21,14 +21,12 @@ class Content:
         # The own encoding of sys.stdin is the locale's.
         if source is sys.stdin or (isinstance(source, Path) and source == Path("-")):
             source = "-"
-        is_path = isinstance(source, str | os.PathLike)
-        self.name = str(source if is_path else getattr(source, "name", "stream"))
-        self.name = "standard input" if source == "-" else self.name
+        self.name = reading.name_of(source)
         self.path = source if isinstance(source, Path) and _is_plain_parquet(source) else None
         self.is_parquet = self.path is not None
         self.blocks: Iterator[bytes] = iter(())
         self.texts: Iterator[str] = iter(())
-        if isinstance(source, io.TextIOBase):
+        if not isinstance(source, str | os.PathLike) and isinstance(source.read(0), str):
             newlines = io.IncrementalNewlineDecoder(None, translate=True)
             texts = iter(lambda: source.read(reading.BLOCK), "")
             self.texts = (newlines.decode(text).replace("\ufeff", "") for text in texts)

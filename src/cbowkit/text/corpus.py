@@ -16,7 +16,8 @@ from cbowkit.files.writing import check_output
 from cbowkit.text import tokenizers
 from cbowkit.text.blocks import Block, numbering
 from cbowkit.text.columns import texts_from
-from cbowkit.text.sources import Reader, classify, inputs_of
+from cbowkit.text.reader import Reader
+from cbowkit.text.sources import classify, inputs_of
 from cbowkit.text.spelling import Key, Normalization, Spelling
 from cbowkit.text.tables.table import Table
 

@@ -1,34 +1,21 @@
-"""Recognising what kind of source a corpus is, and reading it as a series of blocks."""
+"""Recognising what kind of source a corpus is."""
 
-import functools
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from cbowkit.backend import is_array, namespace_of, to_numpy
+from cbowkit.backend import is_array
 from cbowkit.files.archive import is_archive
-from cbowkit.files.npy import NpyFile
-from cbowkit.files.reading import BLOCK
-from cbowkit.host.cores import in_parallel
-from cbowkit.text import blocks, columns
-from cbowkit.text.blocks import Block, Sentences
+from cbowkit.text import columns
 from cbowkit.text.columns import Column, Texts
-from cbowkit.text.content import Content
 from cbowkit.text.paths import FORMS, entries, files_named
-from cbowkit.text.spelling import Spelling
-from cbowkit.text.tables import cells, events, frames, structure
+from cbowkit.text.tables import frames
 from cbowkit.text.tables.table import Table
-from cbowkit.text.tokenizers import Split, refuse_unsegmented
-
-_TOKENS = 2**20  # in a block made from an array
-_LISTED = 2**18  # tokens in a part made from lists
-_MERGED = 16  # texts or such parts in a block
 
 
 def classify(source: Any) -> tuple[list[Path] | None, Any]:
@@ -37,11 +24,11 @@ def classify(source: Any) -> tuple[list[Path] | None, Any]:
         return files_named([source]), source
     if isinstance(source, Table):
         return _classify_table(source)
-    if isinstance(source, Column | Texts) or frames.is_frame(source) or _is_id_array(source):
+    if isinstance(source, Column | Texts) or frames.is_frame(source) or is_id_array(source):
         return None, source
     if column := columns.recognized(source):
         return None, column
-    if _is_stream(source):
+    if is_open_file(source):
         return None, source
     if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
         raise TypeError(f"cannot read a corpus from {type(source).__name__}; {FORMS}")
@@ -49,7 +36,7 @@ def classify(source: Any) -> tuple[list[Path] | None, Any]:
     head = list(itertools.islice(items, 1))
     items = itertools.chain(head, items)
     if head and isinstance(head[0], str | os.PathLike):
-        names = list(items)
+        names = _in_order(source if isinstance(source, Set) else items)
         return files_named(names), names
     if head and isinstance(head[0], int | np.integer):
         return None, [items]
@@ -62,15 +49,20 @@ def _classify_table(table: Table) -> tuple[list[Path] | None, Any]:
         if table.group is not None:
             return None, table
         return classify(frames.sentence_column(source, table.column))
-    if _is_stream(source):
+    if is_open_file(source):
         return None, table
-    names = list(source) if isinstance(source, list | tuple | Set | Iterator) else [source]
+    names = _in_order(source) if isinstance(source, list | tuple | Set | Iterator) else [source]
     if not names or not all(isinstance(name, str | os.PathLike) for name in names):
         raise TypeError(
             "a table is a pandas, Polars or Arrow frame, or the paths of CSV, TSV, JSON Lines or "
             f"Parquet files; got {repr(source)[:60]}"
         )
     return files_named(names), replace(table, source=names)
+
+
+def _in_order(names: Iterable[Any]) -> list[Any]:
+    """A set's own order differs from one process to the next."""
+    return sorted(names, key=str) if isinstance(names, Set) else list(names)
 
 
 def is_text(files: list[Path] | None, source: Any) -> bool:
@@ -84,16 +76,16 @@ def is_text(files: list[Path] | None, source: Any) -> bool:
         return source.is_text
     return (
         isinstance(source, Texts)
-        or _is_stream(source)
+        or is_open_file(source)
         or any(f.suffix != ".npy" and not is_archive(f) for f in files or [])
     )
 
 
-def _is_stream(source: Any) -> bool:
+def is_open_file(source: Any) -> bool:
     return callable(getattr(source, "read", None))
 
 
-def _is_id_array(source: Any) -> bool:
+def is_id_array(source: Any) -> bool:
     return is_array(source) and not (isinstance(source, np.ndarray) and source.dtype.kind in "OUT")
 
 
@@ -104,191 +96,3 @@ def inputs_of(source: Any) -> list[Path]:
     if not names or not isinstance(names[0], str | os.PathLike):
         return []
     return [path.absolute() for path, _ in entries(names)]
-
-
-@dataclass(frozen=True)
-class Reader:
-    tokenizer: str | Split
-    split: Split
-    spelling: Spelling
-    encoding: str
-    format: str | None
-    pad_id: int | None
-    workers: int
-
-    def read(self, files: list[Path] | None, source: Any) -> Iterator[Block]:
-        """Read what `classify` gave."""
-        if self.format not in (None, "lines", "rows"):
-            raise ValueError(f'format must be "lines" or "rows", got {self.format!r}')
-        if not is_text(files, source):
-            self._check_tokenizer()
-        if isinstance(source, Table) and not self.format:
-            return self._table(source, files)
-        if files is not None and not isinstance(source, Table):
-            return self._files(files)
-        if _is_stream(source):
-            return self._contents([source])
-        if frames.is_frame(source):
-            return self._frame(source)
-        if self.format:
-            raise ValueError(
-                "format= is for whole files and frames, not for a column or tokens; leave it out"
-            )
-        if isinstance(source, Texts):
-            return self._texts([source.lines()])
-        if isinstance(source, Column):
-            return self._column(source)
-        return self._array(source) if _is_id_array(source) else self._rows(source)
-
-    def _check_tokenizer(self) -> None:
-        if self.tokenizer not in ("whitespace", "words"):
-            raise ValueError(
-                "tokenizer= splits text, and this source is already tokens; leave it out, or give "
-                '"whitespace"'
-            )
-
-    def _tokens(self, found: Iterable[Block]) -> Iterator[Block]:
-        """Blocks of the user's own tokens, which "words" splits as it would in a text."""
-        self._check_tokenizer()
-        for block in found:
-            yield blocks.split_further(block, self.split) if self.tokenizer == "words" else block
-
-    def _files(self, paths: list[Path]) -> Iterator[Block]:
-        for is_npy, group in itertools.groupby(paths, lambda path: path.suffix == ".npy"):
-            if is_npy:
-                for path in group:
-                    yield from self._array(_npy_file(path))
-            else:
-                yield from self._contents(group)
-
-    def _contents(self, files: Iterable[Any]) -> Iterator[Block]:
-        contents = (Content(file, self.encoding) for file in files)
-        if self.format == "rows":
-            return self._rows(itertools.chain.from_iterable(map(cells.in_file, contents)))
-        return self._texts(structure.lines_of(each, trusted=bool(self.format)) for each in contents)
-
-    def _frame(self, frame: Any) -> Iterator[Block]:
-        names = frames.names_of(frame)
-        # Columns that are only numbered are those of an array.
-        if self.format == "lines" or not (self.format or all(type(name) is int for name in names)):
-            raise frames.no_column_named(frame)
-        ids = np.asarray(frame)
-        if ids.dtype.kind in "iu":
-            return self._array(ids)
-        if not self.format:
-            raise frames.no_column_named(frame)
-        return self._rows(cells.across(frames.batches(frame, names)))
-
-    def _table(self, table: Table, files: list[Path] | None) -> Iterator[Block]:
-        batches = table.batches([table.source] if files is None else files, self.encoding)
-        if table.group is None:
-            return self._column(Column.of((batch.columns[0] for batch in batches), table.column))
-        tokens, ends = events.sessions(batches, self.workers)
-        return self._tokens([blocks.from_encoded(tokens, ends, self.spelling, self.pad_id)])
-
-    def _column(self, column: Column) -> Iterator[Block]:
-        if column.is_text:
-            return self._texts([column.lines()])
-        return self._tokens(
-            blocks.from_encoded(tokens, ends, self.spelling, self.pad_id)
-            for tokens, ends in column.token_lists()
-        )
-
-    def _texts(self, documents: Iterable[Iterable[str]]) -> Iterator[Block]:
-        spaced = self.tokenizer in ("whitespace", "words")
-        known = None if callable(self.tokenizer) else self.split
-        whole = functools.partial(blocks.whole_tokens, spaced=spaced, split=known)
-        texts = _joined(itertools.chain.from_iterable(map(whole, documents)))
-        if not spaced:
-            yield from (blocks.from_lines(text, self.spelling, self.split) for text in texts)
-            return
-        split = self.split if self.tokenizer == "words" else None
-        cut = functools.partial(blocks.spaced_fragments, spelling=self.spelling)
-        fragments = in_parallel(cut, refuse_unsegmented(texts, self.tokenizer), self.workers)
-        for some in _in_blocks(fragments):
-            yield blocks.from_fragments(some, split)
-
-    def _array(self, ids: Any) -> Iterator[Block]:
-        xp = np if isinstance(ids, NpyFile) else namespace_of(ids)
-        if not xp.isdtype(ids.dtype, "integral") or ids.ndim not in (1, 2):
-            raise TypeError(
-                f"an array of ids must be integer and 1-D or 2-D, got {ids.dtype} of shape "
-                f"{ids.shape}"
-            )
-        read = ids.read if isinstance(ids, NpyFile) else functools.partial(_part, ids)
-        count, length = (1, *ids.shape)[-2:]
-        height = max(_TOKENS // max(length, 1), 1)
-        for row, start in itertools.product(range(0, count, height), range(0, length, _TOKENS)):
-            stop = min(start + _TOKENS, length)
-            part = read(slice(row, min(row + height, count)), slice(start, stop))
-            yield blocks.from_ids(part, self.pad_id, closed=stop == length)
-
-    def _rows(self, rows: Iterable[Any]) -> Iterator[Block]:
-        parts = in_parallel(blocks.token_fragments, _gathered(rows), self.workers)
-        return self._tokens(
-            blocks.from_sentences(some, self.spelling, self.pad_id)
-            for _, alike in itertools.groupby(parts, type)
-            for some in _in_blocks(alike)
-        )
-
-
-def _in_blocks(parts: Iterator[Any]) -> Iterator[list[Any]]:
-    """`parts` in lists of a block each. A list is emptied before the next is read."""
-    while some := list(itertools.islice(parts, _MERGED)):
-        yield some
-        some.clear()
-        pa.default_memory_pool().release_unused()
-
-
-def _gathered(rows: Iterable[Any]) -> Iterator[Sentences]:
-    tokens: list[Any] = []
-    ends: list[int] = []
-    for number, row in enumerate(rows):
-        if type(row) is list and len(tokens) + len(row) < _LISTED:
-            tokens += row
-        else:
-            items = iter(_sentence(row, number))
-            tokens += itertools.islice(items, _LISTED)
-            while len(tokens) >= _LISTED:
-                yield Sentences(tokens, ends)
-                tokens, ends = list(itertools.islice(items, _LISTED)), []
-        ends.append(len(tokens))
-    yield Sentences(tokens, ends)
-
-
-def _part(ids: Any, rows: slice, columns: slice) -> np.ndarray:
-    return to_numpy(ids[columns])[None, :] if ids.ndim == 1 else to_numpy(ids[rows, columns])
-
-
-def _npy_file(path: Path) -> NpyFile:
-    try:
-        return NpyFile(path)
-    except (ValueError, EOFError) as error:
-        raise ValueError(
-            f"{path} must hold one integer array, with rows padded alike: {error}"
-        ) from None
-
-
-def _sentence(row: Any, number: int) -> Iterable[Any]:
-    if columns.is_missing(row):
-        return []
-    if is_array(row) and row.ndim == 1:
-        return list(to_numpy(row).tolist())
-    if isinstance(row, Set):
-        raise TypeError(f"sentence {number} is a set, which has no order; pass sorted(...) of it")
-    if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
-        raise TypeError(f"sentence {number} is {repr(row)[:60]}, not a list of tokens; {FORMS}")
-    return row
-
-
-def _joined(texts: Iterable[str]) -> Iterator[str]:
-    """Join short texts, so that a folder of small files is read in large blocks."""
-    parts, size = [], 0
-    for text in texts:
-        parts.append(text)
-        size += len(text)
-        if size >= BLOCK // 8:
-            yield "".join(parts)
-            parts, size = [], 0
-    if parts:
-        yield "".join(parts)

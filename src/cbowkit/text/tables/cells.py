@@ -12,7 +12,7 @@ from cbowkit.text.content import Content
 from cbowkit.text.tables import delimited, json_lines, parquet
 from cbowkit.text.tables.batch import Batch
 
-_INTEGER = re.compile(r"-?[0-9]+")
+_INTEGER = re.compile(r"-?[0-9]+(\.0)?")  # pandas writes 30.0 in a column with gaps
 _SAMPLE = 100  # rows
 _ROWS = 4096  # that are turned into Python's values at a time
 
@@ -58,8 +58,13 @@ def _csv_rows(content: Content) -> Iterator[list[str]]:
         head = list(itertools.islice(rows, _SAMPLE))
         numbered = [all(map(_INTEGER.fullmatch, row)) for row in head]
         has_header = len(head) > 1 and not numbered[0] and all(numbered[1:])
-        yield from itertools.chain(head[has_header:], rows)
+        body = itertools.chain(head[has_header:], rows)
+        yield from map(_as_integers, body) if all(numbered[has_header:]) else body
     except csv.Error as error:
         raise ValueError(
             f"{content.name}, line {reader.line_num}: {error}; check the quotes up to that line"
         ) from None
+
+
+def _as_integers(row: list[str]) -> list[str]:
+    return [cell.removesuffix(".0") for cell in row]

@@ -133,13 +133,11 @@ def _order_numbers(parts: Sequence[Any]) -> np.ndarray:
             return to_numpy(column)
         if pa.types.is_decimal(column.type):
             return to_numpy(pc.rank(column, tiebreaker="dense"))
-        bits: np.ndarray = (to_numpy(column.cast(pa.float64())) + 0.0).view(
-            np.int64
-        )  # with -0.0 as 0.0
+        floats: np.ndarray = to_numpy(column.cast(pa.float64())) + 0.0  # with -0.0 as 0.0
     except pa.ArrowException:
         kinds = " and ".join(sorted({str(table[0].type) for table in tables}))
         raise TypeError(
             f"order= must name a column of numbers, or of times of one kind; it holds {kinds}"
         ) from None
-    # The bits of negative floats sort backwards.
+    bits = floats.view(np.int64)  # those of negative floats sort backwards
     return np.where(bits < 0, bits ^ (2**63 - 1), bits)

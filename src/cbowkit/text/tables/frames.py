@@ -1,6 +1,6 @@
 """Tables in memory: those of pandas, Polars and Arrow, and dicts of columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from cbowkit.text import arrays, columns
@@ -31,6 +31,8 @@ def sentence_column(frame: Any, name: Any) -> Any:
     """A column of text or of token lists, as a source."""
     positions([name], names_of(frame), _NAME)
     values = frame[name]
+    if isinstance(values, str | Iterator) or not isinstance(values, Iterable):
+        raise TypeError(f"column {name!r} must be a list of values, got {values!r:.60}")
     if column := columns.recognized(values, name):
         return column
     first: Any = next((v for v in columns.values_of(values) if not columns.is_missing(v)), [])

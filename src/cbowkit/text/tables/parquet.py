@@ -21,9 +21,9 @@ def names_of(content: Content) -> list[str]:
 
 
 def batches(content: Content, wanted: Sequence[Any] | None) -> Iterator[Batch]:
-    """The `wanted` columns, or all of them."""
+    """The `wanted` columns, or all but the index that pandas may have stored."""
     with _opened(content) as file:
-        wanted = wanted or file.schema_arrow.names
+        wanted = wanted or _without_index(file.schema_arrow)
         positions(wanted, file.schema_arrow.names, content.name)
         options, row = {"columns": list(dict.fromkeys(wanted)), "use_threads": False}, 1
         # The sizes that a file records are those of its encoded values, which may be far smaller.
@@ -36,6 +36,11 @@ def batches(content: Content, wanted: Sequence[Any] | None) -> Iterator[Batch]:
         for batch in file.iter_batches(rows, **options):
             yield Batch(content.name, row, wanted, [batch[name] for name in wanted])
             row += len(batch)
+
+
+def _without_index(schema: Any) -> list[str]:
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return [name for name in schema.names if name not in index]
 
 
 @contextmanager

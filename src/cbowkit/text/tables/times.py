@@ -8,7 +8,9 @@ import pyarrow.compute as pc
 
 from cbowkit.text import arrays
 
-_TYPES = (pa.int64(), pa.float64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC"))
+# Nanoseconds reach only the years 1678 to 2261, and logs write 9999-12-31 for "not yet".
+_TIMES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
+_TYPES = (pa.int64(), pa.float64(), *_TIMES)
 # Other spellings with the year first, and the way from each to ISO 8601.
 _RESPELLINGS = (
     (r"^\s+|\s+$", ""),
