@@ -30,10 +30,18 @@ __all__ = ["TextEmbedder"]
 
 
 class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """`fit` trains `model_` on strings or token lists, and `transform` is its `embed`.
+    """A scikit-learn transformer that trains word2vec on documents, and gives each one a vector.
 
-    `weighted` is that of `Model.embed`. The other parameters are those of `train`, except that
-    the tokenizer is "words" unless another is named.
+    Args:
+        tokenizer: As for `train`, except that the default is "words".
+        weighted: As for `Model.embed`.
+        normalize, phrases, start, workers, backend, **settings: As for `train`.
+
+    Attributes:
+        model_: The `Model` that `fit` trained.
+
+    Raises:
+        TypeError: If a keyword is not a setting of `train`. Values are checked by `fit`.
 
     >>> embedder = TextEmbedder(vector_size=8, min_count=1).fit(["Red fox!", "Red hen."] * 20)
     >>> embedder.transform(["A red hen", None]).shape
@@ -60,7 +68,19 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             raise TypeError(f"TextEmbedder() got an unexpected keyword argument {name!r}")
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Train on the documents `X`. `y` is not used."""
+        """Train `model_` on the documents.
+
+        Args:
+            X: A list or column of strings, or of token lists. Missing values are skipped.
+            y: Not used.
+
+        Returns:
+            This transformer.
+
+        Raises:
+            TypeError: If `X` is a single string or a table, or mixes strings and token lists.
+            ValueError: If a setting is out of range, or no word occurs `min_count` times.
+        """
         options = self.get_params(deep=False)
         flag("weighted", options.pop("weighted"))
         documents = [document for document in documents_in(X) if document]
@@ -71,11 +91,30 @@ class TextEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """The (N, D) float32 vectors of the documents `X`."""
+        """Give each document a vector, as `Model.embed` does.
+
+        Args:
+            X: A list or column of N strings, or of N token lists.
+
+        Returns:
+            A float32 NumPy array of shape (N, vector_size). A missing document gets zeros.
+
+        Raises:
+            NotFittedError: If `fit` has not been called.
+            TypeError: If `X` is a single string or a table, or mixes strings and token lists.
+        """
         return self._embedded(X)
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """`fit` and then `transform`, also for documents that can be read only once."""
+        """`fit` and then `transform`, also for documents that can be read only once.
+
+        Args:
+            X: A list, column or iterator of N strings, or of N token lists.
+            y: Not used.
+
+        Returns:
+            A float32 NumPy array of shape (N, vector_size).
+        """
         documents = list(documents_in(X))
         return self.fit(documents)._embedded(documents)
 

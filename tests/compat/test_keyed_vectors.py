@@ -177,3 +177,12 @@ def test_conversion_to_and_from_native(ours):
     back = compat.KeyedVectors.from_native(native)
     back.vectors[:] = 0
     assert (native.matrix == ours.vectors).all()
+
+
+def test_a_vocabulary_file_may_be_compressed_and_must_hold_counts(ours, tmp_path):
+    vectors, counts = tmp_path / "v.txt", tmp_path / "counts.gz"
+    ours.set_vecattr(0, "count", 10**6)
+    ours.save_word2vec_format(vectors, counts)
+    assert ours.load_word2vec_format(vectors, counts).get_vecattr(0, "count") == 10**6
+    with pytest.raises(ValueError, match=r"v\.txt must hold a word and its count"):
+        ours.load_word2vec_format(vectors, vectors)

@@ -274,3 +274,10 @@ def test_mistakes_are_named():
         Word2Vec(negative=0)
     with pytest.raises(ValueError, match="alpha"):
         Word2Vec(TEXT, alpha=-0.01)
+
+
+def test_given_counts_are_spelt_as_the_text_will_be():
+    model = Word2Vec(**SMALL)
+    model.build_vocab_from_freq({"cafe\u0301": 2, "caf\xe9": 3, 7: 1})
+    assert model.wv.index_to_key == ["caf\xe9", 7]
+    assert model.wv.get_vecattr("cafe\u0301", "count") == 5

@@ -15,8 +15,13 @@ FastTextKeyedVectors = KeyedVectors
 class FastText(Word2Vec):
     """gensim's `FastText`: word2vec, and then the fit of `Vectors.with_subwords`.
 
-    `options` are those of `Word2Vec`. No n-gram is hashed, so `bucket` matters only if it is 0,
-    which like `max_n=0` means no subwords.
+    Args:
+        bucket: No n-gram is hashed, so this matters only if it is 0. That means no subwords, as
+            `max_n=0` does.
+        **options: Those of `Word2Vec`.
+
+    Raises:
+        NotImplementedError: If `word_ngrams` is not 1.
     """
 
     def __init__(

@@ -51,6 +51,9 @@ class KeyedVectors(Queries, Saved):
         """The accuracy, and the correct and incorrect questions of each section and then of all.
 
         As in gensim, the answers are by 3CosAdd whatever the `similarity_function`.
+
+        Raises:
+            ValueError: If a line is malformed. gensim skips such a line.
         """
         options = restrict_vocab or len(self), case_insensitive, dummy4unknown
         return evaluation.analogies(self._examined(), analogies, *options)
@@ -66,7 +69,11 @@ class KeyedVectors(Queries, Saved):
     ) -> tuple[Any, Any, float]:
         """Pearson's and Spearman's results, and the percentage of pairs with an unknown word.
 
-        The file's content tells its delimiter.
+        Args:
+            delimiter: Not used, since the file's content tells its delimiter.
+
+        Raises:
+            ValueError: If a line is malformed, or fewer than two pairs can be scored.
         """
         options = restrict_vocab or len(self), case_insensitive, dummy4unknown
         return evaluation.word_pairs(self._examined(), QuestionFile(pairs, encoding), *options)
@@ -83,7 +90,12 @@ class KeyedVectors(Queries, Saved):
         datatype: Any = np.float32,
         no_header: bool = False,
     ) -> Self:
-        """Open a word2vec file. Without `fvocab`, the counts only tell the order of the keys."""
+        """Open a word2vec file. Without `fvocab`, the counts only tell the order of the keys.
+
+        Raises:
+            ValueError: If a file is malformed or cut short.
+            NotImplementedError: For a binary file with no header, or text read as float64.
+        """
         if binary and no_header:
             refuse("binary=True with no_header=True", "a binary file needs its header")
         if np.dtype(datatype).itemsize > 4 and not binary:
@@ -126,7 +138,13 @@ class KeyedVectors(Queries, Saved):
         append: bool = False,
         sort_attr: str = "count",
     ) -> None:
-        """Write a word2vec file, in falling order of `sort_attr`, which `fvocab` lists."""
+        """Write a word2vec file, in falling order of `sort_attr`, which `fvocab` lists.
+
+        Raises:
+            ValueError: If a key holds whitespace, which the format could not give back.
+            NotImplementedError: For `append`, a `total_vec` other than the number of keys, or a
+                binary file with no header.
+        """
         if append or total_vec not in (None, len(self)):
             refuse("append or total_vec", "join the vectors with add_vectors, and save them once")
         if binary and not write_header:

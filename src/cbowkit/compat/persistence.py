@@ -41,7 +41,15 @@ class Saved(ABC):
         ignore: Any = None,
         pickle_protocol: Any = None,
     ) -> None:
-        """Write one file for `load`. The further arguments tune gensim's pickles, and are idle."""
+        """Write one file, which `load` opens and gensim cannot.
+
+        Args:
+            fname_or_handle: A path, or a file that is open for writing bytes.
+            separately, sep_limit, ignore, pickle_protocol: Accepted and not used.
+
+        Raises:
+            TypeError: If a key or attribute is not text or a number. `pickle` can save those.
+        """
         if not isinstance(fname_or_handle, str | os.PathLike):
             fname_or_handle.write(saved_bytes(self))
             return
@@ -51,7 +59,15 @@ class Saved(ABC):
 
     @classmethod
     def load(cls, fname: PathLike, mmap: str | None = None) -> Self:
-        """Open what `save` wrote. With `mmap="r"` the vectors are mapped, and are read-only."""
+        """Open what `save` wrote. `Word2Vec` and `KeyedVectors` also open a native model file.
+
+        Args:
+            fname: The file's path.
+            mmap: "r" maps the vectors into memory, and makes them read-only.
+
+        Raises:
+            ValueError: If the file is one of gensim's pickles, is damaged, or holds another class.
+        """
         if mmap not in (None, "r"):
             raise ValueError(f"mmap must be None or 'r', got {mmap!r}")
         if not is_archive(fname):

@@ -126,7 +126,14 @@ class _Merger(Saved):
 
 
 class Phrases(_Merger):
-    """gensim's `Phrases`. Counts are exact at any `max_vocab_size`, which bounds gensim's memory.
+    """gensim's `Phrases`, found by `cbowkit.find_phrases`. Only what differs is listed here.
+
+    Args:
+        max_vocab_size, progress_per: Accepted and not used. Counts are exact, and kept on disk.
+
+    Raises:
+        NotImplementedError: From `add_vocab`, `vocab` or a change of settings, once the phrases
+            have been frozen, loaded or unpickled, since those copies do not hold the text.
 
     >>> text = [["in", "new", "york"], ["new", "york", "is", "big"], ["it", "is", "in"]]
     >>> Phrases(text, min_count=1, threshold=1)[["in", "new", "york"]]
@@ -164,10 +171,9 @@ class Phrases(_Merger):
     @functools.cached_property
     def vocab(self) -> dict[str, int]:
         """The count of each word but the connectors, and of each candidate for a phrase."""
+        corpus = joined(self._held_texts("vocab"))
         counts: dict[str, int] = {}
-        for parts, count in counts_in(
-            joined(self._held_texts("vocab")), self.connector_words
-        ).items():
+        for parts, count in counts_in(corpus, self.connector_words).items():
             key = self.delimiter.join(parts)
             counts[key] = counts.get(key, 0) + count
         return counts

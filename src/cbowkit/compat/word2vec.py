@@ -3,19 +3,19 @@
 import secrets
 import tempfile
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from cbowkit.checks import flag, real_number, whole_number
-from cbowkit.compat import vocabulary
 from cbowkit.compat.callbacks import CallbackAny2Vec
+from cbowkit.compat.epochs import run_epochs, tell
 from cbowkit.compat.keyedvectors import KeyedVectors
 from cbowkit.compat.persistence import Packed, Saved, saved_bytes
 from cbowkit.compat.refusals import ExplainsMissing, refuse
-from cbowkit.compat.running import Run, first_vectors, shared_rows
+from cbowkit.compat.running import Run, shared_rows
 from cbowkit.compat.sentences import (
     MAX_WORDS_IN_BATCH,
     LineSentence,
@@ -23,14 +23,13 @@ from cbowkit.compat.sentences import (
     Text8Corpus,
     read_corpus,
 )
-from cbowkit.compat.vocabulary import TrimRule
+from cbowkit.compat.vocabulary import TrimRule, VocabularyOwner, counts_of
 from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
 from cbowkit.training.loading import load_model
 from cbowkit.training.loop import NOTHING_TO_LEARN
-from cbowkit.training.model import Model
 from cbowkit.training.settings import check_negatives, checked
 from cbowkit.vectors.hashed import HashedSubwords
 
@@ -49,12 +48,22 @@ ALPHA, MIN_ALPHA, SAMPLE = 0.025, 0.0001, 0.001  # gensim's defaults
 _NOT_SAVED = ("wv", "native", "raw_vocab")
 
 
-class Word2Vec(ExplainsMissing, Saved):
-    """gensim's `Word2Vec`. `native` is the `cbowkit.Model` behind it, once it is trained.
+class Word2Vec(VocabularyOwner, ExplainsMissing, Saved):
+    """gensim's `Word2Vec`, trained by `cbowkit.train`. Only what differs is listed here.
 
-    The mean of `alpha` and `min_alpha`, over that of their defaults, scales the rate that
-    `cbowkit.train` would choose. `size` and `iter` are gensim 3's names for `vector_size` and
-    `epochs`. `hashfxn` and `batch_words` tune only gensim's internals.
+    Args:
+        alpha, min_alpha: Their mean, divided by the mean of their defaults, multiplies the
+            learning rate that `cbowkit.train` would choose, by at most 1.25.
+        max_vocab_size: Caps the vocabulary as `max_final_vocab` does. All counts are exact.
+        hashfxn, batch_words: Accepted and not used.
+        size, iter: gensim 3's names for `vector_size` and `epochs`.
+
+    Attributes:
+        native: The `cbowkit.Model` behind this one, or None until it is trained.
+
+    Raises:
+        NotImplementedError: For `cbow_mean=0`, `shrink_windows=False` or `null_word`.
+        TypeError: If a sentence is a string, or both `sentences` and `corpus_file` are given.
 
     >>> model = Word2Vec([["red", "fox"], ["red", "hen"]] * 50, vector_size=8)
     >>> model.wv.index_to_key, model.wv["fox"].shape
@@ -119,75 +128,18 @@ class Word2Vec(ExplainsMissing, Saved):
         self.workers, self.sorted_vocab, self.comment = workers, sorted_vocab, comment
         self.cbow_mean, self.shrink_windows, self.null_word = cbow_mean, shrink_windows, null_word
         self.batch_words, self.compute_loss = batch_words, compute_loss
-        self.corpus_count = self.corpus_total_words = self.train_count = 0
+        self.corpus_count = self.corpus_total_words = 0
         self.running_training_loss = 0.0
-        self.wv = KeyedVectors(self.vector_size)
-        self.native: Model | None = None
+        self._forget()
         check_negatives(checked(self._settings(tokens=1) | {"window": None}))
         if sentences is not None or corpus_file is not None:
             corpus, count = read_corpus(sentences, corpus_file, workers)
-            self._add_words(_counts_of(corpus), count, False, trim_rule)
+            self._add_words(counts_of(corpus), count, False, trim_rule)
             self._train(corpus, callbacks)
 
     def __repr__(self) -> str:
         facts = f"vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}"
         return f"{type(self).__name__}<{facts}>"
-
-    def build_vocab(
-        self,
-        corpus_iterable: Iterable[Any] | None = None,
-        corpus_file: PathLike | None = None,
-        update: bool = False,
-        progress_per: int = 10_000,
-        keep_raw_vocab: bool = False,
-        trim_rule: TrimRule | None = None,
-    ) -> None:
-        """Choose the words, or with `update` add to them, and give new ones random vectors."""
-        corpus, count = read_corpus(corpus_iterable, corpus_file, self.workers)
-        self.build_vocab_from_freq(_counts_of(corpus), keep_raw_vocab, count, trim_rule, update)
-
-    def build_vocab_from_freq(
-        self,
-        word_freq: Mapping[Key, int],
-        keep_raw_vocab: bool = False,
-        corpus_count: int | None = None,
-        trim_rule: TrimRule | None = None,
-        update: bool = False,
-    ) -> None:
-        """`build_vocab`, from the count of each word."""
-        self._add_words(word_freq, corpus_count or 0, update, trim_rule)
-        self.raw_vocab = dict(word_freq) if keep_raw_vocab else {}
-
-    def _add_words(
-        self, counts: Mapping[Key, int], sentences: int, update: bool, rule: TrimRule | None
-    ) -> None:
-        if update and not len(self.wv):
-            raise RuntimeError("there is no vocabulary to update; first build one without update")
-        caps = {"max_vocab_size": self.max_vocab_size, "max_final_vocab": self.max_final_vocab}
-        most = min((whole_number(*cap) for cap in caps.items() if cap[1] is not None), default=None)
-        self.effective_min_count = vocabulary.least_count(counts, self.min_count, most)
-        kept = vocabulary.kept_words(counts, self.effective_min_count, rule)
-        if not update:
-            self.wv, self.native, self.train_count = KeyedVectors(self.vector_size), None, 0
-            if self.sorted_vocab:
-                kept = sorted(kept, key=counts.__getitem__)[::-1]
-        wv, new = self.wv, [word for word in kept if word not in self.wv.key_to_index]
-        wv.add_vectors(new, first_vectors(len(wv) + len(new), wv.vector_size, self.seed, len(wv)))
-        totals, earlier = np.zeros(len(wv), np.int64), wv.expandos.get("count", ())
-        totals[: len(earlier)] = earlier
-        totals[shared_rows(wv, kept)[0]] += np.fromiter(map(counts.__getitem__, kept), np.int64)
-        wv.expandos["count"] = totals
-        self.corpus_count, self.corpus_total_words = sentences, sum(counts.values())
-
-    def reset_from(self, other_model: "Word2Vec") -> None:
-        """Take another model's vocabulary, and forget any training."""
-        other = other_model.wv
-        self.wv, self.native, self.train_count = KeyedVectors(self.vector_size), None, 0
-        counts = [other.get_vecattr(key, "count") for key in other.index_to_key]
-        first = first_vectors(len(other), self.vector_size, self.seed)
-        self.wv.add_vectors(other.index_to_key, first, {"count": counts})
-        self.corpus_count = other_model.corpus_count
-        self.corpus_total_words = other_model.corpus_total_words
 
     def train(
         self,
@@ -206,8 +158,21 @@ class Word2Vec(ExplainsMissing, Saved):
     ) -> tuple[int, int]:
         """Train on the words of the vocabulary, carrying on from `wv` as it now is.
 
-        Returns how many of those words were read in all epochs, and how many words in all. The text
-        is counted as it is read, so the totals are not needed, and the loss is always computed.
+        Args:
+            total_examples, total_words: Not needed, since the text is counted as it is read.
+            compute_loss: Not needed, since the loss is always computed.
+            word_count, queue_factor, report_delay: Accepted and not used.
+
+        Returns:
+            The number of tokens read that are in the vocabulary, and the number of all tokens
+            read. Both are summed over the epochs, and taken before subsampling.
+
+        Raises:
+            RuntimeError: If there is no vocabulary yet.
+            ValueError: If `epochs` is missing, the model was loaded with `mmap="r"`, or the text
+                has nothing to learn from. For a trained model, the last is only a warning.
+            NotImplementedError: If a callback changes `wv` or `alpha` between epochs, or the
+                model came from a fastText file.
         """
         if epochs is None:
             raise ValueError("train needs epochs; the usual value is epochs=model.epochs")
@@ -252,8 +217,8 @@ class Word2Vec(ExplainsMissing, Saved):
         if not self.wv.vectors.flags.writeable:
             raise ValueError("a model that was loaded with mmap='r' cannot be trained")
         self.running_training_loss = 0.0
-        for event in ("on_train_begin", "on_epoch_begin"):
-            self._tell(callbacks, event)
+        tell(self, callbacks, "on_train_begin")
+        tell(self, callbacks, "on_epoch_begin")
         rates = (
             real_number("alpha", self.alpha),
             real_number("min_alpha", self.min_alpha, zero=True),
@@ -261,45 +226,13 @@ class Word2Vec(ExplainsMissing, Saved):
         pace, settings = sum(rates) / (ALPHA + MIN_ALPHA), self._settings(max(len(corpus), 1))
         run = Run(self.wv, self.native, corpus, settings, pace, self.seed)
         try:
-            self._run(run, callbacks)
+            run_epochs(self, run, callbacks)
         except ValueError as error:
             if self.native is None or not str(error).startswith(NOTHING_TO_LEARN):
                 raise
             warnings.warn(str(error), stacklevel=3)  # a stream of updates may hold an idle one
-        self._tell(callbacks, "on_train_end")
+        tell(self, callbacks, "on_train_end")
         return run.tokens
-
-    def _run(self, run: Run, callbacks: Sequence[CallbackAny2Vec]) -> None:
-        failures: list[Exception] = []
-
-        def after_epoch(epoch: int, loss: float) -> bool:
-            self.running_training_loss += loss * run.tokens
-            try:
-                self._between_epochs(callbacks, is_last=epoch == epochs)
-            except Exception as error:  # which is how programs stop early, so the model is kept
-                failures.append(error)
-            return bool(failures)
-
-        epochs = self.epochs
-        self.native = run.train(self.workers, after_epoch if callbacks else None)
-        self.train_count += 1
-        if not callbacks:
-            self.running_training_loss = sum(self.native.losses) * run.tokens
-        if failures:
-            raise failures[0]
-
-    def _between_epochs(self, callbacks: Sequence[CallbackAny2Vec], *, is_last: bool) -> None:
-        vectors, rates = self.wv.vectors.copy(), (self.alpha, self.min_alpha)
-        self._tell(callbacks, "on_epoch_end")
-        if is_last:
-            return
-        self._tell(callbacks, "on_epoch_begin")
-        if rates != (self.alpha, self.min_alpha) or not np.array_equal(vectors, self.wv.vectors):
-            refuse("changes to wv or alpha by a callback", "call train for one epoch at a time")
-
-    def _tell(self, callbacks: Sequence[CallbackAny2Vec], event: str) -> None:
-        for callback in callbacks:
-            getattr(callback, event)(self)
 
     def get_latest_training_loss(self) -> float:
         """The sum, over the epochs of the latest `train`, of the mean loss times the words read."""
@@ -376,7 +309,3 @@ class Word2Vec(ExplainsMissing, Saved):
         lengths = native.settings.subwords
         self.min_n, self.max_n = lengths if isinstance(lengths, tuple) else (0, 0)
         return self
-
-
-def _counts_of(corpus: Corpus) -> dict[Key, int]:
-    return dict(zip(corpus.keys, corpus.counts.tolist(), strict=True))

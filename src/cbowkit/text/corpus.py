@@ -25,16 +25,31 @@ from cbowkit.text.tables.table import Table
 class Corpus:
     """Sentences read in one pass, counted, and held as integers in a file.
 
-    `source` is anything that `train` takes: paths of files or folders ("-" for standard input),
-    an open file, a column of strings, token lists, or a 1-D or 2-D integer array. `tokenizer` is
-    "whitespace", "words", "char", "ja" or a function from a line to its tokens. `pad_id` marks
-    padding in integer sequences; no window reaches across it.
+    `train` and `batches` make one for you. Make it yourself to use a text twice, or to save it.
+    `len(corpus)` is the number of tokens.
 
-    A table is refused, since `from_table` must be told its column. `format="lines"` reads such a
-    file as plain text, and `format="rows"` takes each row as a sentence and its cells as tokens.
+    Args:
+        source: Paths of files or folders ("-" is standard input), an open file, a column of
+            strings, token lists, a 1-D or 2-D integer array, or the path of a saved corpus.
+        tokenizer: "whitespace", "words", "char", "ja", or a function from a line to its tokens.
+        encoding: The encoding of text files.
+        format: How to read a table without naming a column. "lines" takes it as plain text, and
+            "rows" takes each row as a sentence whose cells are the tokens.
+        normalize: The Unicode normalisation of the text, "NFC" or "NFKC".
+        pad_id: The integer that marks padding. It ends a sentence, and is not a token.
+        workers: The most threads to use. The default is all cores.
 
-    `keys` lists the distinct tokens as they first appear and `counts` gives their counts. In
-    `ids`, 0 ends a sentence and i + 1 stands for `keys[i]`.
+    Attributes:
+        keys: The distinct tokens, in the order in which they first appear.
+        counts: How often each key occurs.
+        ids: The whole text, in which 0 ends a sentence and i + 1 stands for `keys[i]`.
+
+    Raises:
+        FileNotFoundError: If a path does not exist. For strings of text, use `from_texts`.
+        TypeError: If `source` is none of the above, is a frame with named columns and there is no
+            `format`, or mixes strings and integers.
+        ValueError: If a file is damaged, is not text in `encoding`, or is a table and there is no
+            `format`; or if the tokenizer needs spaces between words, and the text has none.
 
     >>> corpus = Corpus([["red", "fox"], ["red", "hen"]])
     >>> corpus.keys, corpus.counts.tolist(), corpus.ids.tolist(), len(corpus)
@@ -91,10 +106,18 @@ class Corpus:
 
     @classmethod
     def from_texts(cls, texts: Iterable[str | None], **options: Any) -> Self:
-        """Read strings of raw text. `options` are those of `Corpus`.
+        """Read strings of raw text, each of which is one sentence or document.
 
-        Each string is one document: windows cross the line breaks inside it, and stop at its end.
-        Missing values are skipped.
+        Args:
+            texts: The strings. A line break inside one counts as a space, and missing values
+                are skipped.
+            **options: Those of `Corpus`, such as `tokenizer`.
+
+        Returns:
+            The corpus of a file that has each string on a line.
+
+        Raises:
+            TypeError: If `texts` is a single string, a set or a table, or holds other values.
 
         >>> Corpus.from_texts(["Red fox!", None, "red\\nhen"], tokenizer="words").ids.tolist()
         [1, 2, 3, 0, 1, 4, 0]
@@ -113,9 +136,22 @@ class Corpus:
     ) -> Self:
         """Read one column of a frame, or of CSV, TSV, JSON Lines or Parquet files.
 
-        Each row is a sentence, of text or of a list of tokens. With `group`, each row is an event
-        and `column` its token: rows that agree in `group` make one sentence, sorted by `order`,
-        and otherwise as they come. `options` are those of `Corpus`.
+        Args:
+            table: A pandas, Polars or Arrow table, a dict of columns, an open file, or paths.
+            column: The column to read. Each of its rows is a sentence: text, or a list of tokens.
+            group: For an event log, the column of sessions or users. `column` then holds an item
+                for each event, and the rows that agree in `group` make one sentence.
+            order: The column of numbers or times that sorts the rows of each group. Without it,
+                they stay as they come.
+            **options: Those of `Corpus`, such as `tokenizer` and `encoding`.
+
+        Returns:
+            A corpus with a sentence for each row, or for each group.
+
+        Raises:
+            ValueError: If a column is absent or not named, a row is malformed, a value of `order`
+                is missing or ambiguous, or there is an `order` and no `group`.
+            TypeError: If `table` is none of the above, or a column holds the wrong kind of value.
 
         >>> log = {"user": [7, 8, 7], "time": [2, 1, 1], "item": ["jam", "tea", "bun"]}
         >>> corpus = Corpus.from_table(log, "item", group="user", order="time")
@@ -170,7 +206,15 @@ class Corpus:
         return self.stored.digest + checksum(pack_keys(self.keys))
 
     def save(self, path: PathLike) -> None:
-        """Write a file that `Corpus.load` and `train` open without encoding again."""
+        """Write a file that `Corpus.load` and `train` open without reading the text again.
+
+        Args:
+            path: The file to write. If the save fails, an older file there stays as it was.
+
+        Raises:
+            ValueError: If `path` is one of the texts that were read, or lies in their folder.
+            OSError: If the file cannot be written.
+        """
         check_output(path, [file for file in self.inputs if not is_archive(file)], streams=True)
         arrays = {"ids": self.ids, "counts": self.counts, "keys": pack_keys(self.keys)}
         info = {"spelling": self.spelling._asdict(), "tokenizer": self.tokenizer}
@@ -178,7 +222,18 @@ class Corpus:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Open a saved corpus. Its ids stay in the file, and it is an error if they change."""
+        """Open a file that `save` or `cbowkit encode` wrote.
+
+        Args:
+            path: The file's path.
+
+        Returns:
+            The corpus. Its ids stay in the file, so reading them is an error if that is changed.
+
+        Raises:
+            FileNotFoundError: If there is no such file.
+            ValueError: If the file is not a saved corpus, or is damaged.
+        """
         corpus = cls.__new__(cls)
         corpus._open(Path(path))
         corpus.files, corpus.inputs = inputs_of(path), inputs_of(path)

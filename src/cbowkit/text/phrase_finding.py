@@ -32,14 +32,27 @@ def find_phrases(
 ) -> Phrases:
     """Find the words that stand together more often than by chance, as gensim's `Phrases` does.
 
-    `source` is a `Corpus`, or what makes one with `options`. Two words that are seen a and b times,
-    and ab times in a row, are a phrase if ab is at least `min_count` and their score is above
-    `threshold`. The "default" score is (ab - min_count) / (a b) times the number of distinct words
-    and candidates (Mikolov et al., 2013). "npmi" is log(ab N / (a b)) / log(N / ab) for N tokens,
-    and lies from -1 to 1 (Bouma, 2009).
+    Say that two words are seen a and b times, and ab times in a row, among N tokens. Their
+    "default" score is (ab - min_count) / (a b), times the number of distinct words and pairs
+    (Mikolov et al., 2013). Their "npmi" score is log(ab N / (a b)) / log(N / ab), and lies from
+    -1 to 1 (Bouma, 2009).
 
-    `connectors`, such as "of", may stand between the two words, and never begin or end a phrase.
-    Each further pass reads the text as the last one merged it, and so finds longer phrases.
+    Args:
+        source: A `Corpus`, or any source of words that `Corpus` reads.
+        min_count: A phrase must be seen at least this often.
+        threshold: A phrase must score above this. For "npmi", try 0.5.
+        scoring: "default" or "npmi".
+        connectors: Words such as "of", which may stand inside a phrase but never at its ends.
+        passes: Each further pass reads the text as the last one merged it, and so finds longer
+            phrases.
+        **options: Those of `Corpus`, such as `tokenizer`.
+
+    Returns:
+        The `Phrases`, which merge what was found in any text.
+
+    Raises:
+        TypeError: If the corpus holds integer ids, or `connectors` is a single string.
+        ValueError: If a setting is out of range, or a `Corpus` comes with options for reading.
 
     >>> text = [["in", "new", "york"], ["new", "york", "is", "big"], ["it", "is", "in"]]
     >>> phrases = find_phrases(text, min_count=1, threshold=1)

@@ -24,8 +24,10 @@ from cbowkit.text.spelling import Spelling
 class Phrases:
     """The result of `find_phrases`. Call it on a list of tokens to merge the phrases there.
 
-    The tokens come back spelt as keys are: in lower case, if the tokenizer was "words". `scores`
-    maps the key of each phrase to its score, best first.
+    Phrases can be pickled, and compare equal by value.
+
+    Attributes:
+        scores: A dict from the key of each phrase to its score, best first.
     """
 
     passes: tuple[Pass, ...]
@@ -49,6 +51,17 @@ class Phrases:
         return scores
 
     def __call__(self, tokens: Iterable[str]) -> list[str]:
+        """Merge the phrases in one sentence, going from the left.
+
+        Args:
+            tokens: The words of the sentence.
+
+        Returns:
+            The tokens spelt as keys are, which is in lower case if the tokenizer was "words".
+
+        Raises:
+            TypeError: If `tokens` is a string, a set or a `Corpus`, or holds other than strings.
+        """
         if isinstance(tokens, Corpus):
             raise TypeError("this takes one list of tokens; for a Corpus, use phrases.merged")
         if isinstance(tokens, Set | Mapping):
@@ -58,7 +71,20 @@ class Phrases:
         return functools.reduce(merge_tokens, self.passes, words)
 
     def merged(self, corpus: Corpus, *, workers: int | None = None) -> Corpus:
-        """A new `Corpus` in which the phrases are merged. Its spelling must be theirs."""
+        """Merge the phrases in a whole corpus, which is far quicker than a call for each sentence.
+
+        Args:
+            corpus: The text, which is left as it is.
+            workers: The most threads to use. The default is all cores.
+
+        Returns:
+            A new `Corpus`, in which each phrase is one token.
+
+        Raises:
+            TypeError: If `corpus` is not a `Corpus` of words.
+            ValueError: If the corpus and the phrases differ in `normalize`, or only one of them
+                was read with `tokenizer="words"`.
+        """
         if not isinstance(corpus, Corpus):
             raise TypeError(f"merged takes a Corpus, got {type(corpus).__name__}; use Corpus(...)")
         require_words(corpus)
@@ -67,7 +93,18 @@ class Phrases:
         return functools.reduce(merge, self.passes, copy.copy(corpus))
 
     def followed_by(self, other: "Phrases") -> "Phrases":
-        """Phrases that merge as these do, and then as `other` does."""
+        """Chain two sets of phrases.
+
+        Args:
+            other: The phrases to merge in what these leave.
+
+        Returns:
+            New `Phrases`, which merge as these do and then as `other` does.
+
+        Raises:
+            ValueError: If the two differ in `normalize`, or only one was found with
+                `tokenizer="words"`.
+        """
         if not isinstance(other, Phrases):
             raise TypeError(f"other must be Phrases, got {type(other).__name__}")
         self._require_spelling(other.spelling, "the others are for")
@@ -82,7 +119,15 @@ class Phrases:
             )
 
     def save(self, path: PathLike) -> None:
-        """Write a file that `load_phrases` opens."""
+        """Write a file that `load_phrases` opens.
+
+        Args:
+            path: The file to write. If the save fails, an older file there stays as it was.
+
+        Raises:
+            ValueError: If `path` is one of the texts that were read, or lies in their folder.
+            OSError: If the file cannot be written.
+        """
         check_output(path, self.inputs, streams=True)
         write_archive(path, "phrases", {}, {"phrases": self.packed()})
 
@@ -114,7 +159,18 @@ class Phrases:
 
 
 def load_phrases(path: PathLike) -> Phrases:
-    """Open a file that `Phrases.save` or `cbowkit phrases -o` wrote."""
+    """Open a file that `Phrases.save` or `cbowkit phrases -o` wrote.
+
+    Args:
+        path: The file's path.
+
+    Returns:
+        The `Phrases`.
+
+    Raises:
+        FileNotFoundError: If there is no such file.
+        ValueError: If the file does not hold phrases, or is damaged.
+    """
     with Archive(path, "phrases") as archive:
         return Phrases.unpack(archive["phrases"])
 

@@ -9,6 +9,9 @@ def sample_path() -> Path:
     They are by Jane Austen, Sara Cone Bryant, Lewis Carroll, G. K. Chesterton, Maria Edgeworth
     and Herman Melville.
 
+    Returns:
+        The path of the compressed text, which is installed with the package.
+
     >>> sample_path().name
     'novels.txt.xz'
     """

@@ -12,9 +12,22 @@ if TYPE_CHECKING:
 def preprocess(
     text: str, *, tokenizer: "str | Split" = "words", backend: str | ModuleType = "numpy"
 ) -> tuple[Array, dict[str, int], dict[int, str]]:
-    """Number the words of `text` as they first appear: (corpus, word_to_id, id_to_word).
+    """Split `text` into words, and number them in the order in which they first appear.
 
-    `corpus` is int32. The default tokenizer lower-cases and splits off punctuation.
+    Args:
+        text: The whole text, as one string.
+        tokenizer: "words" (lower case, with punctuation split off), "whitespace", "char", "ja",
+            or a function from a string to its tokens.
+        backend: The array library of the result: "numpy", "cupy", "jax" or its module.
+
+    Returns:
+        `(corpus, word_to_id, id_to_word)`: the text as an int32 array of ids, and the two dicts
+        between words and ids.
+
+    Raises:
+        TypeError: If `text` is not a string.
+        ValueError: If the tokenizer is unknown, or needs spaces between words and finds none.
+        BackendError: If the backend cannot run here.
 
     >>> corpus, word_to_id, id_to_word = preprocess("You say goodbye and I say hello.")
     >>> corpus.tolist(), word_to_id["say"], id_to_word[6]
