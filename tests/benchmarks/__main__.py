@@ -33,7 +33,11 @@ parser.add_argument("corpus", type=lambda path: str(Path(path).resolve()))
 parser.add_argument("--workers", type=int, default=2)
 parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("--dimensions", type=int, default=100)
-parser.add_argument("--only", default="", help="the models or parts to run, by commas")
+parser.add_argument(
+    "--only",
+    default="",
+    help="the models or parts to run, by commas; for width, also words of the cases' names",
+)
 parser.add_argument(
     "--sets", help="a folder with men, mturk, rare-words, msr-analogies and synonyms, as .txt"
 )

@@ -70,10 +70,42 @@ def comparison_header():
     header("call", "size", "time", "peak MB", "peer or floor", "its time", "speed-up")
 
 
+class Choice:
+    """Which cases to run: those with one of `words` in their name, or all if there are none."""
+
+    words, count = (), 0
+
+    def takes(self, name):
+        taken = not self.words or any(word in name for word in self.words)
+        self.count += taken
+        return taken
+
+
+CHOICE = Choice()
+_BRIEF = 0.1  # seconds for which `compare` repeats a call
+_ON_THE_HOST = ("gensim", "loop", "generator")  # peers that are the same beside every backend
+_peer_times = {}
+
+
 def compare(name, size, ours, peer_name=None, peer=None):
-    """Print one row: `ours` beside `peer`."""
+    """Print one row: `ours` beside `peer`. The first call gives the memory, and is not timed."""
+    if not CHOICE.takes(name):
+        return
     rise = peak(ours)[0]
-    comparison(name, size, seconds(ours), rise, peer_name, peer and seconds(peer))
+    mine, case = _median(ours, _BRIEF), (name, size, peer_name)
+    if peer and not (peer_name in _ON_THE_HOST and case in _peer_times):
+        first = once(peer)[0]
+        is_slow = first > (0.5 if peer_name in _ON_THE_HOST else 2)  # the others may compile
+        _peer_times[case] = first if is_slow else _median(peer, _BRIEF)
+    comparison(name, size, mine, rise, peer_name, peer and _peer_times[case])
+
+
+def _median(function, budget):
+    """The median time of as many calls as fill `budget`, and at least of one."""
+    times, end = [], time.perf_counter() + budget
+    while not times or time.perf_counter() < end:
+        times.append(once(function)[0])
+    return statistics.median(times)
 
 
 def comparison(name, size, mine, rise, peer_name, theirs):
