@@ -14,7 +14,7 @@ from cbowkit.files import PathLike
 from cbowkit.files.archive import Archive
 from cbowkit.files.keys import unpack_keys
 from cbowkit.files.reading import byte_blocks
-from cbowkit.files.writing import writing
+from cbowkit.files.writing import compressing
 from cbowkit.text.spelling import Spelling
 from cbowkit.vectors.hashed import HashedSubwords
 from cbowkit.vectors.loading import load_vectors
@@ -51,6 +51,9 @@ class KeyedVectors(Queries, Saved):
         """The accuracy, and the correct and incorrect questions of each section and then of all.
 
         As in gensim, the answers are by 3CosAdd whatever the `similarity_function`.
+
+        Raises:
+            ValueError: If a line is malformed. gensim skips such a line.
         """
         options = restrict_vocab or len(self), case_insensitive, dummy4unknown
         return evaluation.analogies(self._examined(), analogies, *options)
@@ -66,7 +69,11 @@ class KeyedVectors(Queries, Saved):
     ) -> tuple[Any, Any, float]:
         """Pearson's and Spearman's results, and the percentage of pairs with an unknown word.
 
-        The file's content tells its delimiter.
+        Args:
+            delimiter: Not used, since the file's content tells its delimiter.
+
+        Raises:
+            ValueError: If a line is malformed, or fewer than two pairs can be scored.
         """
         options = restrict_vocab or len(self), case_insensitive, dummy4unknown
         return evaluation.word_pairs(self._examined(), QuestionFile(pairs, encoding), *options)
@@ -83,7 +90,12 @@ class KeyedVectors(Queries, Saved):
         datatype: Any = np.float32,
         no_header: bool = False,
     ) -> Self:
-        """Open a word2vec file. Without `fvocab`, the counts only tell the order of the keys."""
+        """Open a word2vec file. Without `fvocab`, the counts only tell the order of the keys.
+
+        Raises:
+            ValueError: If a file is malformed or cut short.
+            NotImplementedError: For a binary file with no header, or text read as float64.
+        """
         if binary and no_header:
             refuse("binary=True with no_header=True", "a binary file needs its header")
         if np.dtype(datatype).itemsize > 4 and not binary:
@@ -94,9 +106,7 @@ class KeyedVectors(Queries, Saved):
         self.vectors = self._matrix.astype(datatype, copy=False)
         self.expandos.setdefault("count", np.arange(len(self), 0, -1))
         if fvocab is not None:
-            text = b"".join(byte_blocks(fvocab)).decode(encoding, unicode_errors)
-            lines = (line.rsplit(None, 1) for line in text.split("\n") if line.strip())
-            counts = {word: int(count) for word, count in lines}
+            counts = _counts_in(fvocab, encoding, unicode_errors)
             self.expandos["count"] = np.array([counts.get(key, 0) for key in self.index_to_key])
         return self
 
@@ -128,7 +138,13 @@ class KeyedVectors(Queries, Saved):
         append: bool = False,
         sort_attr: str = "count",
     ) -> None:
-        """Write a word2vec file, in falling order of `sort_attr`, which `fvocab` lists."""
+        """Write a word2vec file, in falling order of `sort_attr`, which `fvocab` lists.
+
+        Raises:
+            ValueError: If a key holds whitespace, which the format could not give back.
+            NotImplementedError: For `append`, a `total_vec` other than the number of keys, or a
+                binary file with no header.
+        """
         if append or total_vec not in (None, len(self)):
             refuse("append or total_vec", "join the vectors with add_vectors, and save them once")
         if binary and not write_header:
@@ -142,7 +158,7 @@ class KeyedVectors(Queries, Saved):
         format = "binary" if binary else "text" if write_header else "glove"
         Vectors(keys, self._matrix[order]).save(fname, format=format)
         if fvocab is not None:
-            with writing(fvocab) as file:
+            with compressing(fvocab) as file:
                 lines = zip(keys, values[order].tolist(), strict=True)
                 file.writelines(f"{key} {value}\n".encode() for key, value in lines)
 
@@ -183,6 +199,15 @@ class KeyedVectors(Queries, Saved):
 
 
 Word2VecKeyedVectors = KeyedVectors
+
+
+def _counts_in(fvocab: PathLike, encoding: str, unicode_errors: str) -> dict[str, int]:
+    text = b"".join(byte_blocks(fvocab)).decode(encoding, unicode_errors)
+    lines = (line.rsplit(None, 1) for line in text.split("\n") if line.strip())
+    try:
+        return {word: int(count) for word, count in lines}
+    except ValueError:
+        raise ValueError(f"each line of {fvocab} must hold a word and its count") from None
 
 
 def _packed_subwords(subwords: Subwords | None) -> Packed:
