@@ -16,7 +16,7 @@ from cbowkit.compat.refusals import refuse
 from cbowkit.model.weights import FirstWeights, Known
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
-from cbowkit.training.loop import NOTHING_TO_LEARN
+from cbowkit.training.loop import NothingToLearn
 from cbowkit.training.model import Model
 from cbowkit.training.settings import Settings, checked, with_fixed_defaults
 from cbowkit.training.train import train
@@ -65,8 +65,8 @@ class Run:
             return after_epoch is not None and after_epoch(epoch, loss)
 
         if not self.tokens:
-            raise ValueError(
-                f"{NOTHING_TO_LEARN}: the text has no word of the vocabulary, or is a generator "
+            raise NothingToLearn(
+                "the text has no word of the vocabulary, or is a generator "
                 "that build_vocab has used up"
             )
         start = self._start()

@@ -29,7 +29,7 @@ from cbowkit.files.archive import Archive
 from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
 from cbowkit.training.loading import load_model
-from cbowkit.training.loop import NOTHING_TO_LEARN
+from cbowkit.training.loop import NothingToLearn
 from cbowkit.training.settings import check_negatives, checked
 from cbowkit.vectors.hashed import HashedSubwords
 
@@ -227,8 +227,8 @@ class Word2Vec(VocabularyOwner, ExplainsMissing, Saved):
         run = Run(self.wv, self.native, corpus, settings, pace, self.seed)
         try:
             run_epochs(self, run, callbacks)
-        except ValueError as error:
-            if self.native is None or not str(error).startswith(NOTHING_TO_LEARN):
+        except NothingToLearn as error:
+            if self.native is None:
                 raise
             warnings.warn(str(error), stacklevel=3)  # a stream of updates may hold an idle one
         tell(self, callbacks, "on_train_end")

@@ -12,8 +12,14 @@ from cbowkit.model.weights import Weights
 from cbowkit.training.pairs import has_pairs
 from cbowkit.training.settings import Settings
 
-NOTHING_TO_LEARN = "there is nothing to learn from"  # which `compat` knows these errors by
 _LARGEST = 100  # weight in a healthy run
+
+
+class NothingToLearn(ValueError):
+    """The text gave no example. The argument says why."""
+
+    def __str__(self) -> str:
+        return f"there is nothing to learn from: {self.args[0]}"
 
 
 @dataclass
@@ -73,14 +79,13 @@ class Loop:
         if losses and losses[-1] != self._untrained:
             return losses[-1]
         if not losses and not has_pairs(self._plan.ids, self._plan.vocabulary.rows[1:] >= 0):
-            raise ValueError(
-                f"{NOTHING_TO_LEARN}: no two kept words share a sentence. Put whole "
+            raise NothingToLearn(
+                "no two kept words share a sentence. Put whole "
                 "sentences on each line, or lower min_count"
             )
         if len(losses) + 1 == self._settings.epochs:
-            raise ValueError(
-                f"{NOTHING_TO_LEARN}: subsampling left no two words that share a "
-                "sentence. Pass sample=0, or more epochs"
+            raise NothingToLearn(
+                "subsampling left no two words that share a sentence. Pass sample=0, or more epochs"
             )
         return self._untrained
 

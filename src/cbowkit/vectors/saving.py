@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from xopen import xopen
 
 from cbowkit.files import PathLike
 from cbowkit.files.archive import is_for_archive
-from cbowkit.files.unpacking import compression_named
-from cbowkit.files.writing import check_output, check_output_folder, replacing_in_folder, writing
+from cbowkit.files.writing import (
+    check_output,
+    check_output_folder,
+    compressing,
+    replacing_in_folder,
+)
 from cbowkit.host.arrow import from_numpy, lines_of
 from cbowkit.host.cores import in_parallel
 from cbowkit.host.spans import spans
@@ -95,9 +97,7 @@ def _encoded(keys: list[Key]) -> list[bytes]:
 
 
 def _write(path: PathLike, header: list[bytes], blocks: Iterable[bytes]) -> None:
-    with writing(path) as file, ExitStack() as stack:
-        if kind := compression_named(path):
-            file = stack.enter_context(xopen(file, "wb", threads=0, format=kind))
+    with compressing(path) as file:
         file.writelines(header)
         file.writelines(blocks)
 
