@@ -10,17 +10,22 @@ A tile is up to 64 neighbouring targets. It has an entry for each row that it up
                               e e   e   e   e            skip-gram's window, and a tree's paths
                                 e       e
 
-The tables are split into groups of columns, so that a row's part stays in one core's cache. Each
-thread has some groups, and for a batch of tiles the threads exchange only the scores:
+The eight targets that share a set are its users. Most stages go set by set, so that its negatives
+stay in registers, and a target's turn is its number in that order.
 
-    thread 0   draw batches 0, 2.. |  forward  |  backward, update,  forward  |  backward, ..
-    thread 1   draw batches 1, 3.. |  forward  |  backward, update,  forward  |  backward, ..
-                                   |  batch 0  |  batch 0            batch 1  |  batch 1
-                                 meet        meet                           meet
+The tables are split into groups of columns, so that a row's part stays in one core's cache. Each
+trainer is a thread with some groups. Trainers exchange only scores and their slopes, and share out
+the tiles for the sigmoid. A thread draws later batches whenever it would otherwise wait, and spare
+threads do nothing else:
+
+    trainer 0   forward          | sigmoid, tiles 0-3 | backward, update, forward           |
+    trainer 1   forward, draw    | sigmoid, tiles 4-7 | backward, update, forward, draw     |
+    spare       draw, draw, draw ..
+                               meet                 meet                                  meet
 
 The bits are the same at any thread count, by three rules: each draw is a hash of a position, sums
 across columns are integers, and each row takes its updates in the order of the batch's entries.
 
-A model's stages are chosen by the types of the arguments, so each compiles to its own loops only.
+A model is a list of stages. Each is compiled once, for every model and size that uses it.
 Nothing checks its input: `sizes` and `buffers` size every array, and ids come from a `Plan`.
 """

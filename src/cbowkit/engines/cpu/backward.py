@@ -1,62 +1,59 @@
 """The twin of `step.backward`, for one tile and one group of columns. An error is -dh."""
 
-from numpy import float32, int64
+from numpy import int64
 
 from cbowkit.engines.cpu.buffers import Workspace
-from cbowkit.engines.cpu.machine import FEW, filled, row_adder
-from cbowkit.engines.cpu.spans import each, prefetch
+from cbowkit.engines.cpu.machine.loops import each
+from cbowkit.engines.cpu.machine.prefetching import prefetch, prefetch_item
+from cbowkit.engines.cpu.machine.vectors import FEW, add_weighted, few_rows, few_vectors, filled
+from cbowkit.engines.cpu.sizes import READY
 from cbowkit.sampling.plan import SHARING
-
-_add_rows = row_adder(FEW)
 
 
 def find_errors(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
-    """Store each target's error at its place, and prefetch negatives for the next batch.
+    """Each turn's error from its own row and its negatives.
 
-    The slopes are 0 where a target's last few negatives do not exist.
+    On the way, it asks for the next set's rows, and for what other cores have written: the next
+    tile's slopes, and this tile of a later batch.
     """
-    n, table, width = w.n, w.call.table[group], w.call.widths[group]
-    targets, negatives = w.drawn.rows.targets[slot, tile], w.drawn.rows.negatives[slot, tile]
-    slopes, later = (
-        w.shared.slopes[tile][n.targets :],
-        w.drawn.rows.negatives[(slot + 1) % (2 * n.batches), tile],
+    n, table, width, drawn = w.n, w.call.table[group], w.call.widths[group], w.drawn
+    coming, share, sums = (
+        (slot + READY - 1) % n.slots,
+        n.entries // n.sets + 1,
+        SHARING + n.set_scores,
     )
-    prefetch(w.shared.slopes[tile + 1 :], 1)
     for which in each(n.sets):
-        for user in each(SHARING):
-            k = user
-            while k < n.negative:
-                prefetch(table[later[which * n.negative + k]], width)
-                k += SHARING
-            t = which + user * n.sets
-            error, keep, base = w.own.errors[n.margin + t], slopes[t], table[targets[t]]
-            for few in each(n.fews):
-                some, ids = (
-                    slopes[(1 + few * FEW) * n.targets + t :],
-                    negatives[which * n.negative + few * FEW :],
-                )
-                _add_rows(error, keep, base, 1, some, n.targets, table, ids, width)
-                keep, base = float32(1), error
-
-
-def find_first_errors(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
-    """The same where there are no negatives."""
-    n, table, targets = w.n, w.call.table[group], w.drawn.rows.targets[slot, tile]
-    for t in each(n.targets):
-        error, row = w.own.errors[n.margin + t], table[targets[t]]
-        slope = filled(w.shared.slopes[tile, n.targets + t])
-        for v in each(w.call.widths[group]):
-            error[v] = slope * row[v]
+        prefetch(w.shared.slopes[tile], len(w.shared.slopes[tile]) + which * sums, sums)
+        for entries in (drawn.rates.places, drawn.keeps.places):
+            prefetch(entries[coming, tile], which * share, share)
+        prefetch(drawn.rows.places[coming, tile], which * share, share)
+        prefetch_item(drawn.windows[coming, tile], 2 * which * SHARING)
+        ids = drawn.rows.outputs[slot, tile][which * n.set_entries :]
+        slopes = w.shared.slopes[tile][n.targets + which * n.set_scores :]
+        later = ids[n.set_entries + (n.places if which + 1 == n.sets else 0) :]
+        for few in each(n.fews):
+            k = few * FEW
+            rows = few_rows(table, ids[SHARING + k :], n.negative - k, w.own.blanks[0])
+            others = slopes[(1 + k) * SHARING :]
+            for v in each(width):
+                vectors, errors = few_vectors(rows, v), w.own.errors[v][which * SHARING :]
+                for user in each(SHARING):
+                    prefetch_item(table[later[k + user]], v)
+                    prefetch_item(table[later[k + SHARING + user]], v)
+                    error = errors[user] if few else filled(slopes[user]) * table[ids[user], v]
+                    errors[user] = add_weighted(error, others[user:], SHARING, vectors)
 
 
 def add_extra_errors(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
-    n, table, width = w.n, w.call.table[group], w.call.widths[group]
-    rows, bounds = w.drawn.rows.extras[slot], w.drawn.bounds[slot, tile]
-    slopes, some = w.shared.extra_slopes, w.own.gains
+    n, table, width, errors = w.n, w.call.table[group], w.call.widths[group], w.own.errors
+    ids, bounds = w.drawn.rows.extras[slot], w.drawn.bounds[slot, tile]
     for t in each(n.targets):
-        error, i, end = w.own.errors[n.margin + t], int64(bounds[t]), int64(bounds[t + 1])
+        turn, i, end = w.shared.turns[n.margin + t], int64(bounds[t]), int64(bounds[t + 1])
         while i < end:
-            for j in range(FEW):
-                some[j] = slopes[i + j] * float32(i + j < end)
-            _add_rows(error, 1, error, 1, some, 1, table, rows[i:], width)
+            rows, slopes = (
+                few_rows(table, ids[i:], end - i, w.own.blanks[0]),
+                w.shared.extra_slopes[i:],
+            )
+            for v in each(width):
+                errors[v, turn] = add_weighted(errors[v, turn], slopes, 1, few_vectors(rows, v))
             i += FEW

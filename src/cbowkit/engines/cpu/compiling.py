@@ -12,14 +12,14 @@ import numba
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cbowkit.engines.cpu.spans import View, operation
+from cbowkit.engines.cpu.machine.spans import View, operation
 
 # All that compiled code may import from. A test holds the kernel to this list.
 SOURCES = ("engines/cpu", "sampling", "draws")
 _PACKAGE = Path(__file__).parents[2]
 # Read on import: after an upgrade, a running program still compiles the source that it loaded.
 _SOURCE_DIGEST = hashlib.sha256(
-    b"".join(f.read_bytes() for name in SOURCES for f in sorted((_PACKAGE / name).glob("*.py")))
+    b"".join(f.read_bytes() for name in SOURCES for f in sorted((_PACKAGE / name).rglob("*.py")))
 ).digest()
 _STAGE = (numba.intp,) * 4  # the arguments after the workspace
 _dispatchers: list[Any] = []  # each owns its machine code
@@ -37,7 +37,12 @@ def compiled(function: Callable[..., Any], record: Any) -> Callable[..., Any]:
 
 def stage_address(function: Callable[..., Any], workspace: Any) -> int:
     """The address of a stage's machine code. Models that share a stage compile it once."""
-    result = _compiled(function, (numba.typeof(workspace), *_STAGE), True)
+    return _address(function, numba.typeof(workspace))
+
+
+@functools.cache
+def _address(function: types.FunctionType, workspace: Any) -> int:
+    result = _compiled(function, (workspace, *_STAGE), True)
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 

@@ -1,47 +1,88 @@
-"""The twin of the damping and the decay in `model.step`, for one batch."""
+"""The twin of the damping and the decay in `model.step`.
 
-from numpy import float32
+A part of a batch is a tile's entries or, from part `tiles` on, a tile's extras.
+"""
+
+from numpy import float32, int64
 
 from cbowkit.engines.cpu.buffers import Workspace
-from cbowkit.engines.cpu.machine import LANES, larger
-from cbowkit.engines.cpu.spans import each
+from cbowkit.engines.cpu.compiling import inner
+from cbowkit.engines.cpu.machine.loops import each
+from cbowkit.engines.cpu.machine.prefetching import prefetch_item, prefetch_to_write
+from cbowkit.engines.cpu.machine.scalars import larger
+from cbowkit.engines.cpu.machine.vectors import LANES
+from cbowkit.engines.cpu.sizes import FAR_AHEAD
+from cbowkit.sampling.plan import SHARING
+
+_TOP = 2  # in `Drawing.hand`
 
 
-def damp(w: Workspace, batch: int, slot: int, _: int, __: int) -> None:
-    """Add up each row's hits and fades at its first entry, and set each entry's rate and keep."""
-    n, own, call = w.n, w.own, w.call
-    rows, rates, keeps = w.drawn.rows.all[slot], w.drawn.rates.all[slot], w.drawn.keeps.all[slot]
+@inner(forceinline=True)
+def _extent(w: Workspace, slot: int, part: int) -> tuple[int, int]:
+    """Where a part's entries begin, and their number."""
+    n = w.n
+    if part < n.tiles:
+        return part * n.entries, n.entries
+    bounds = w.drawn.bounds[slot, part - n.tiles]
+    count = (int64(bounds[n.targets]) - bounds[0] + LANES - 1) & -LANES
+    return n.tiles * n.entries + bounds[0], count
+
+
+def count_hits(w: Workspace, batch: int, slot: int, part: int, _: int) -> None:
+    """Add each entry's hits and fades to those of its row, which its first entry keeps.
+
+    Entry i marks its row with `top` - i. Each batch has a higher `top`, so old marks lose.
+    """
+    n, own, rows, (low, count) = w.n, w.drawing, w.drawn.rows.all[slot], _extent(w, slot, part)
     marks, first, hits, row_hits, fades = (
         own.marks,
-        own.first.all,
+        own.first,
         own.hits.all,
         own.row_hits,
         own.fades,
     )
-    fixed = n.tiles * n.entries
-    size = fixed + ((w.drawn.bounds[slot, n.tiles - 1, n.targets] + LANES - 1) & -LANES)
-    for i in each(size):  # the mark that is written last is that of the row's first entry
-        marks[rows[size - 1 - i]] = size - 1 - i
-    for i in each(size):
-        first[i] = mark = marks[rows[i]]
-        row_hits[i] = 0
-        row_hits[mark] += hits[i]
-    for i in range(fixed):
-        fades[i] = 0
-    for tile in each(n.tiles):
-        inputs, outputs, some = (
-            own.first.places[tile][n.margin :],
-            own.first.targets[tile],
-            own.hits.targets[tile],
-        )
-        for t in each(n.targets):
-            fades[inputs[t]] += some[t]
-            fades[outputs[t]] += some[t]
+    top = own.hand[_TOP] + (len(first) if part == 0 else 0)
+    if top >= 2**32:
+        top = len(first)
+        for row in each(len(marks) // 2):
+            marks[2 * row] = 0
+    own.hand[_TOP] = top
+    for j in each(count):
+        i, row = low + j, int64(rows[low + j])
+        prefetch_item(marks, 2 * rows[i + FAR_AHEAD])
+        marks[2 * row] = mark = larger(int64(marks[2 * row]), top - i)
+        first[i], own.paces[i], row_hits[i] = top - mark, own.row_paces[2 * row + 1], 0
+    for j in each(count):
+        row_hits[first[low + j]] += hits[low + j]
+    if part < n.tiles:
+        for i in range(count):
+            fades[low + i] = 0
+        for which in each(n.sets):
+            inputs, outputs = low + n.margin + which, low + n.places + which * n.set_entries
+            for user in each(SHARING):
+                fade = hits[outputs + user]
+                fades[first[inputs + user * n.sets]] += fade
+                fades[first[outputs + user]] += fade
 
+
+def damp(w: Workspace, batch: int, slot: int, part: int, _: int) -> None:
+    """Set each entry's rate and keep."""
+    n, own, call, (low, count) = w.n, w.drawing, w.call, _extent(w, slot, part)
+    rates, first, paces, totals = (
+        w.drawn.rates.all[slot][low:],
+        own.first[low:],
+        own.paces[low:],
+        w.own.sums,
+    )
     most, decay = float32(call.hit_cap * n.unit), float32(call.decay / n.unit)
-    rate, paces = float32(call.rates[batch]), call.paces
-    for i in each(size):
-        rates[i] = most / larger(float32(row_hits[first[i]]), most) * rate * paces[rows[i]]
-    for i in range(fixed):  # no extra is the first entry of a row that fades
-        keeps[i] = float32(1) - decay * rates[i] * float32(fades[i])
-        rates[i] = rates[i] if hits[i] else float32(0)
+    rate, fading = float32(call.rates[batch]), count if part < n.tiles else 0  # extras never fade
+    prefetch_to_write(rates, 0, count)
+    prefetch_to_write(w.drawn.keeps.all[slot], low, fading)
+    for i in each(count):
+        totals[i] = own.row_hits[first[i]]
+    for i in range(count):
+        rates[i] = most / larger(float32(totals[i]), most) * rate * paces[i]
+    keeps = w.drawn.keeps.all[slot]
+    for i in range(fading):
+        keeps[low + i] = float32(1) - decay * rates[i] * float32(own.fades[low + i])
+        rates[i] = rates[i] if own.hits.all[low + i] else float32(0)

@@ -3,28 +3,40 @@
 from numpy import int32, int64, uint32
 
 from cbowkit.engines.cpu.buffers import Workspace
-from cbowkit.engines.cpu.machine import LANES
-from cbowkit.engines.cpu.spans import each, prefetch
+from cbowkit.engines.cpu.machine.loops import each
+from cbowkit.engines.cpu.machine.prefetching import prefetch, prefetch_item, prefetch_to_write
+from cbowkit.engines.cpu.machine.vectors import LANES
 from cbowkit.engines.cpu.subsampling import random_bits
 from cbowkit.sampling.plan import SHARING
 
 
 def draw_windows(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None:
-    """Choose each target's window, copy the tile's words to `own.words`, and draw its negatives."""
-    n, stream, noise, radius = w.n, w.call.stream, w.call.noise, w.own.radius
-    turn, last = (w.call.first + batch) * n.tiles + tile, len(stream.tile_offsets) - 1
-    offset = stream.tile_offsets[turn if turn < last else last]
-    later, reach = stream.tile_offsets[turn + 1 if turn < last else last], n.targets + 2 * n.window
-    prefetch(stream.words[later:], reach + LANES)
-    prefetch(stream.sentences[later:], reach + LANES)
-    words, source = w.own.words, stream.words[offset:]
-    for i in range(reach):
-        words[i] = source[i]
+    """Read the tile's words, choose each target's window, and draw the bits of the negatives."""
+    n, stream, own = w.n, w.call.stream, w.drawing
+    number, last = (w.call.first + batch) * n.tiles + tile, len(stream.tile_offsets) - 1
+    offset = stream.tile_offsets[number if number < last else last]
+    later, reach = stream.tile_offsets[number + 1 if number < last else last], len(own.words)
+    prefetch(stream.words, later, reach + LANES)
+    prefetch(stream.sentences, later, reach + LANES)
+    prefetch_to_write(w.drawn.rows.places[slot, tile], 0, n.entries)
+    prefetch_to_write(w.drawn.signs[slot, tile], 0, n.scores)
+    prefetch_to_write(w.drawn.windows[slot, tile], 0, 2 * n.targets)
 
-    left, right = w.drawn.left[slot, tile], w.drawn.right[slot, tile]
-    first, second, middle = (
-        stream.radius_salt[0],
-        stream.radius_salt[1],
+    first, second, count = stream.negative_salt[0], stream.negative_salt[1], n.sets * n.negative
+    position = offset // n.tile * count
+    for i in range(count):
+        own.bits[i] = random_bits(position + i, first, second)
+    for i in each(count):
+        prefetch_item(w.call.noise.aliases, own.bits[i] >> w.call.shift)
+        prefetch_item(w.call.noise.limits, own.bits[i] >> w.call.shift)
+
+    for i in range(reach):
+        own.words[i] = stream.words[offset + i]
+    first, second = stream.radius_salt[0], stream.radius_salt[1]
+    radius, left, right, middle = (
+        own.radius,
+        own.left,
+        own.right,
         stream.sentences[offset + n.window :],
     )
     for t in range(n.tile):
@@ -37,64 +49,52 @@ def draw_windows(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None
             left[t] += (before[t] == middle[t]) & (away <= radius[t])
             right[t] += (after[t] == middle[t]) & (away <= radius[t])
 
-    first, second, out = (
-        stream.negative_salt[0],
-        stream.negative_salt[1],
-        w.drawn.rows.negatives[slot, tile],
-    )
-    position = offset // n.tile * n.negatives
-    for i in each(n.negatives):
-        bits = random_bits(position + i, first, second)
-        column = uint32(bits >> w.call.shift)
-        alias, below = noise.aliases[column], (int64(bits) - int64(noise.limits[column])) >> 32
-        out[i] = (
-            n.vocab_size + alias + (below & (int32(column) - alias))
-        )  # a branch is mispredicted
-
 
 def fill_bags(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None:
-    """Set the rows, hits and signs of the tile's places, targets and negatives."""
-    n, words, rows, hits = w.n, w.own.words, w.drawn.rows, w.own.hits
-    left, right, signs = (
-        w.drawn.left[slot, tile],
-        w.drawn.right[slot, tile],
-        w.drawn.signs[slot, tile],
-    )
-
-    # Each output bag begins with its own word's row, which in skip-gram only decays.
-    targets, own_hits, middle = rows.targets[slot, tile], hits.targets[tile], words[n.window :]
+    """Set the rows, hits and signs of the tile's entries."""
+    n, own, noise = w.n, w.drawing, w.call.noise
+    words, left, right, predictions = own.words, own.left, own.right, own.predictions
     predicted, most = 0, int32(2 * n.window if n.skipgram else 1)
     for t in range(n.targets):
         size = int32(left[t] + right[t])
-        predictions = size if size < most else most
-        own_hits[t], targets[t] = predictions * n.unit, middle[t] + n.vocab_size
-        signs[t] = 0 if n.skipgram else predictions
-        predicted += predictions
+        predictions[t] = size = size if size < most else most
+        predicted += size
     w.call.totals[w.thread, batch, 1] += predicted
 
     # A place is hit as its own target's word, and in CBOW by each window that covers it.
-    places, place_hits, first = (
-        rows.places[slot, tile],
-        hits.places[tile],
-        words[n.window - n.margin :],
-    )
+    rows, hits = w.drawn.rows.places[slot, tile], own.hits.places[tile]
     for place in range(n.places):
-        places[place], place_hits[place] = first[place], 0
+        rows[place], hits[place] = words[n.window - n.margin + place], 0
     for shift in each(2 * n.margin + 1):
-        some, away = place_hits[shift:], int32(abs(shift - n.margin))
-        side = left if shift < n.margin else right
+        away, side = int32(abs(shift - n.margin)), left if shift < n.margin else right
         for t in range(n.targets):
-            some[t] += own_hits[t] if away == 0 else int32(side[t] >= away)
+            hits[shift + t] += predictions[t] * n.unit if away == 0 else int32(side[t] >= away)
 
-    # A negative weighs as many units as its target has predictions. In CBOW, it has no weight
-    # for a target that is the same word.
-    negatives, negative_hits, shift = rows.negatives[slot, tile], hits.negatives[tile], n.unit >> 1
+    # Each output bag begins with its own word's row, which in skip-gram only decays. A negative
+    # weighs as many units as its target has predictions, but nothing if it is CBOW's target.
     for which in each(n.sets):
+        first, signs = (
+            n.places + which * n.set_entries,
+            w.drawn.signs[slot, tile][which * n.set_scores :],
+        )
+        set_rows, set_hits = rows[first:], hits[first:]
+        windows, weights = w.drawn.windows[slot, tile][2 * which * SHARING :], own.weights
+        for user in range(SHARING):
+            t = which + user * n.sets
+            windows[2 * user], windows[2 * user + 1] = (
+                n.margin + t - left[t],
+                n.margin + t + 1 + right[t],
+            )
+            weights[user] = weight = predictions[t]
+            set_rows[user], set_hits[user] = words[n.window + t] + n.vocab_size, weight * n.unit
+            signs[user] = 0 if n.skipgram else weight
         for k in each(n.negative):
-            i, some, total = which * n.negative + k, signs[(1 + k) * n.targets :], 0
-            row = -1 if n.skipgram else int64(negatives[i])
+            bits = own.bits[which * n.negative + k]
+            column = uint32(bits >> w.call.shift)
+            alias, below = noise.aliases[column], (int64(bits) - int64(noise.limits[column])) >> 32
+            row = n.vocab_size + alias + (below & (int32(column) - alias))  # with no branch
+            barred, total = -1 if n.skipgram else row, 0
             for user in range(SHARING):
-                t = which + user * n.sets
-                weight = (own_hits[t] >> shift) * (row != targets[t])
-                some[t], total = -weight, total + weight
-            negative_hits[i] = total
+                weight = weights[user] * (set_rows[user] != barred)
+                signs[(1 + k) * SHARING + user], total = -weight, total + weight
+            set_rows[SHARING + k], set_hits[SHARING + k] = row, total

@@ -7,13 +7,14 @@ import numpy as np
 
 from cbowkit.backend import Array
 from cbowkit.checks import require_memory
-from cbowkit.engines.cpu import buffers, kernel, meeting
+from cbowkit.engines.cpu import buffers, kernel
 from cbowkit.engines.cpu.compiling import compiled, stage_address
 from cbowkit.engines.cpu.loading import Loader
-from cbowkit.engines.cpu.records import Record
-from cbowkit.engines.cpu.sigmoid import LOSS_UNIT
-from cbowkit.engines.cpu.machine import LANES
-from cbowkit.engines.cpu.sizes import choose_sizes
+from cbowkit.engines.cpu.machine.counters import COUNTER
+from cbowkit.engines.cpu.machine.records import Record
+from cbowkit.engines.cpu.machine.vectors import LANES
+from cbowkit.engines.cpu.sizes import SCORE_UNIT, choose_sizes
+from cbowkit.engines.cpu.stages import Stages, stages_for
 from cbowkit.engines.cpu.tables import Tables
 from cbowkit.engines.cpu.threads import ThreadCount
 from cbowkit.engines.engine import Engine, Job
@@ -33,7 +34,7 @@ class CpuEngine(Engine):
         unit = SKIPGRAM_DRAWS if job.skipgram else 1
         self._sizes = n = choose_sizes(plan.shape, table, job.skipgram, job.depth, unit, workers)
         entries, width = n.tiles * (n.entries + n.extras // 4), n.width * LANES
-        floats = _FLOATS_PER_CALL * (n.threads // 4 + 1)
+        floats = _FLOATS_PER_CALL * (n.groups // 4 + 1)
         self.batches_per_call = floats // (entries * (first.vector_size + 32)) + 1
 
         # The peak is the split tables, or the joined ones and the vectors made from them.
@@ -43,22 +44,17 @@ class CpuEngine(Engine):
             np.empty(0),
             *job.host_needs(first, peak),
             job.batch_need(buffers.size_in_bytes(n)),
-            unused=first.need(split + sections - peak).size + (n.threads + 1) * _THREAD,
+            unused=first.need(split + sections - peak).size + n.threads * _THREAD,
         )
-        drawn, shared, scratch = buffers.allocate(n)
-        self._records = [Record(part) for part in (n, drawn, shared)]
-        self._scratch = [Record(own) for own in scratch]
-        self._pool, self._threads = (
-            ThreadPoolExecutor(n.threads + 1),
-            ThreadCount(n.groups, n.threads),
-        )
-        self._tables, self._loader = (
-            Tables(first, n.groups, width, self._pool),
-            Loader(plan, self._pool),
-        )
-        self._stages = kernel.stages_for(n)
-        self._addresses = kernel.Stages(*(np.zeros(len(some), np.int64) for some in self._stages))
-        self._is_compiled = False
+        drawn, shared, own = buffers.allocate(n)
+        for drawing, _ in own:
+            drawing.row_paces[1::2] = job.paces.reshape(-1)
+        common = [Record(part) for part in (n, drawn, shared)]
+        self._records = [(*common, *map(Record, parts)) for parts in own]  # for each thread
+        self._addresses = Stages(*(np.zeros(len(some), np.int64) for some in stages_for(n)))
+        self._pool, self._threads = ThreadPoolExecutor(n.threads), ThreadCount(n.groups, n.threads)
+        self._tables = Tables(first, n.groups, width, self._pool)
+        self._loader = Loader(plan, self._pool)
 
     def load(self, chunk: Chunk) -> int:
         self._stream, count = self._loader.load(chunk)
@@ -68,8 +64,8 @@ class CpuEngine(Engine):
         if self._threads.next > self._sizes.groups:
             self._loader.load_ahead(chunk)
 
-    def _call(self, first: int, rates: np.ndarray) -> buffers.Call:
-        n, job, threads = self._sizes, self._job, self._threads.next
+    def _call(self, first: int, rates: np.ndarray, threads: int) -> buffers.Call:
+        n, job = self._sizes, self._job
         return buffers.Call(
             stream=self._stream,
             noise=job.plan.noise,
@@ -77,28 +73,28 @@ class CpuEngine(Engine):
             paths=np.empty((n.vocab_size, 0), np.int32) if job.paths is None else job.paths,
             first=first,
             rates=rates,
-            paces=job.paces.reshape(-1),
             decay=float(job.decay),
             hit_cap=job.hit_cap,
             norm_cap=step.NORM_CAP,
             table=self._tables.split(),
             widths=np.minimum(n.vectors - n.width * np.arange(n.groups), n.width),
-            threads=threads,
-            signals=np.zeros((threads, meeting.SIGNALS), np.int64),
             totals=np.zeros((threads, len(rates), 2), np.int64),
+            met=np.zeros((min(threads, n.groups), COUNTER), np.int64),
+            ready=np.zeros((n.slots, COUNTER), np.int64),
+            claimed=np.zeros(COUNTER, np.int64),
+            abandoned=np.zeros(COUNTER, np.int64),
         )
 
     def train(self, first: int, rates: np.ndarray) -> Array:
-        call, (sizes, drawn, shared) = self._call(first, rates), self._records
-        common = sizes, Record(call), drawn, shared
+        n, threads = self._sizes, self._threads.next
+        call = self._call(first, rates, threads)
+        stages, packed = Record(self._addresses), Record(call)
         workspaces = [
-            Record(buffers.Workspace._make((*common, own, self._addresses, thread)))
-            for thread, own in enumerate(self._scratch[: call.threads])
+            Record(buffers.Workspace._make((*records, stages, thread, packed)))
+            for thread, records in enumerate(self._records[:threads])
         ]
-        if not self._is_compiled:
-            for addresses, stages in zip(self._addresses, self._stages, strict=True):
-                addresses[:] = [stage_address(stage, workspaces[0]) for stage in stages]
-            self._is_compiled = True
+        for addresses, some in zip(self._addresses, stages_for(n), strict=True):
+            addresses[:] = [stage_address(stage, workspaces[0]) for stage in some]
         work = compiled(kernel.work, workspaces[0])
 
         def share(thread: int) -> float:
@@ -107,19 +103,19 @@ class CpuEngine(Engine):
             try:
                 work(workspaces[thread])
             except BaseException:
-                call.signals[0, meeting.ABANDONED] = 1
+                call.abandoned[0] = 1
                 raise
             return time.thread_time() - before
 
         began = time.perf_counter()
         try:
-            others = [self._pool.submit(share, thread) for thread in range(1, call.threads)]
-            busy = min([share(0), *(other.result() for other in others)][: self._sizes.groups])
+            others = [self._pool.submit(share, thread) for thread in range(1, threads)]
+            busy = [share(0), *(other.result() for other in others)]
         finally:  # after Ctrl-C, let go of threads that wait for one that never started
-            call.signals[0, meeting.ABANDONED] = 1
+            call.abandoned[0] = 1
         if 2 * len(rates) >= self.batches_per_call:  # a short call tells little
-            self._threads.record(len(rates), time.perf_counter() - began, busy)
-        return call.totals.sum(0) / (LOSS_UNIT * self._sizes.unit, 1)
+            self._threads.record(len(rates), time.perf_counter() - began, min(busy[: n.groups]))
+        return call.totals.sum(0) / (SCORE_UNIT * n.unit, 1)
 
     def weights(self) -> Weights:
         return self._tables.joined()

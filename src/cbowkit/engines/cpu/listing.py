@@ -4,24 +4,27 @@ from numpy import int64
 
 from cbowkit.engines.cpu.buffers import Workspace
 from cbowkit.engines.cpu.compiling import inner
-from cbowkit.engines.cpu.machine import LANES
-from cbowkit.engines.cpu.spans import each, prefetch
+from cbowkit.engines.cpu.machine.loops import each
+from cbowkit.engines.cpu.machine.prefetching import prefetch
+from cbowkit.engines.cpu.machine.vectors import LANES
 
 
 def list_extras(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None:
     """List the codes of the words that a tile predicts, after those of the tile before."""
-    n, words, paths, bounds = w.n, w.own.words, w.call.paths, w.drawn.bounds[slot, tile]
-    rows, signs, hits = w.drawn.rows.extras[slot], w.drawn.extra_signs[slot], w.own.hits.extras
+    n, words, paths, bounds = w.n, w.drawing.words, w.call.paths, w.drawn.bounds[slot, tile]
+    rows, signs, hits = w.drawn.rows.extras[slot], w.drawn.extra_signs[slot], w.drawing.hits.extras
     count = (w.drawn.bounds[slot, tile - 1, n.targets] + LANES - 1) & -LANES if tile else 0
     first, depth = count, len(paths[0])
     for i in each(n.targets + 2 * n.window if depth else 0):
-        prefetch(paths[words[i]], depth)
+        prefetch(paths[words[i]], 0, depth)
     for t in each(n.targets):
         bounds[t], middle, skipped = count, t + n.window, 0
-        left, right = int64(w.drawn.left[slot, tile, t]), int64(w.drawn.right[slot, tile, t])
+        left, right = int64(w.drawing.left[t]), int64(w.drawing.right[t])
         if n.negative == 0:  # with no row for the word, its bag begins with its first node
-            w.drawn.rows.targets[slot, tile, t], sign = _node(w, paths[words[middle], 0])
-            w.drawn.signs[slot, tile, t] *= sign
+            turn = w.shared.turns[n.margin + t]
+            if turn < n.scores:  # and not padding
+                w.drawn.rows.outputs[slot, tile, turn], sign = _node(w, paths[words[middle], 0])
+                w.drawn.signs[slot, tile, turn] *= sign
             skipped = 0 if n.skipgram else 1
         for i in each(left + right if n.skipgram else left + right > 0):
             word = words[middle - left + i + (i >= left) if n.skipgram else middle]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cbowkit.engines.cpu.compiling import compiled
-from cbowkit.engines.cpu.records import Record
+from cbowkit.engines.cpu.machine.records import Record
 from cbowkit.engines.cpu.subsampling import Piece, subsample
 from cbowkit.sampling.plan import TILE, Chunk, Plan
 from cbowkit.sampling.stream import Stream

@@ -3,13 +3,14 @@
 import math
 from typing import NamedTuple
 
-from cbowkit.engines.cpu.machine import FEW, LANES
-from cbowkit.sampling.plan import Shape
+from cbowkit.engines.cpu.machine.vectors import FEW, LANES
+from cbowkit.sampling.plan import SHARING, Shape
 
-AHEAD = 8  # entries between a prefetch and its update
-FAR_AHEAD = 48  # extras between a prefetch and its first use
-_DRAWERS = 2  # spare threads, which are enough to draw for any number of others
-_ROUND = 2**13  # targets, about, that each drawing thread draws between two meetings of all
+SCORE_UNIT = 2.0**19  # 1 in fixed point, so scores lie within ±4096, and |h|² below 8192
+AHEAD, FAR_AHEAD = 8, 48  # entries between a prefetch and its use: from the cache, from memory
+READY = 3  # batches that are drawn before the first of them is trained on, for prefetching
+_SPARES = 2  # threads, which are enough to draw for any number of trainers
+_DRAWN = 2**14  # targets, about, that may be drawn ahead
 
 
 class Sizes(NamedTuple):
@@ -17,28 +18,30 @@ class Sizes(NamedTuple):
     vectors: int  # in a row
     width: int  # vectors in a group's part of a row; the last group may have fewer
     groups: int
-    threads: int
+    threads: int  # at most
     vocab_size: int  # the rows of each section of the table
     sections: int
     window: int
     negative: int  # drawn for each target
+    fews: int  # how many times `FEW` covers them, and at least once
     unit: int  # what a weight of 1 is, in hits and in signs
-    ring: int  # a power of two, less one: the mask for the rings in `Scratch`
+
+    # In a set:
+    set_entries: int  # its users' own rows, and then its negatives
+    set_scores: int  # its users' scores for their own rows, and then for each negative
 
     # In a tile:
     tile: int  # its real length
     targets: int  # that, padded to `LANES`
     margin: int  # places on each side of the targets
     places: int
-    sets: int  # of negatives
-    negatives: int
-    entries: int  # places, targets and negatives
+    sets: int
+    entries: int  # its places, and then those of each set
+    scores: int
     extras: int  # at most; a multiple of `LANES`
-    scores: int  # of the targets' own rows and their negatives
-    fews: int  # how many times `FEW` covers a target's negatives
 
     tiles: int  # in a batch
-    batches: int  # in a round
+    slots: int  # for batches that are drawn
 
 
 def choose_sizes(
@@ -48,33 +51,35 @@ def choose_sizes(
     sections, vocab_size, vector_size = table
     targets, vectors = max(shape.tile, LANES), math.ceil(vector_size / LANES)
     margin, code = 0 if skipgram else shape.window, bool(shape.negative) + depth
-    places, negatives = targets + 2 * margin, shape.sets * shape.negative
-    extras = targets * (2 * shape.window * code if skipgram else code - 1)
+    places, extras = (
+        targets + 2 * margin,
+        targets * (2 * shape.window * code if skipgram else code - 1),
+    )
+    set_entries, set_scores = SHARING + shape.negative, SHARING * (1 + shape.negative)
     width, tiles = math.ceil(vectors / workers), shape.batch_size // shape.tile
     groups = math.ceil(vectors / width)
-    threads = min(workers, groups + _DRAWERS)
     return Sizes(
         skipgram=skipgram,
         vectors=vectors,
         width=width,
         groups=groups,
-        threads=threads,
+        threads=min(workers, groups + _SPARES),
         vocab_size=vocab_size,
         sections=sections,
         window=shape.window,
         negative=shape.negative,
+        fews=max(math.ceil(shape.negative / FEW), 1),
         unit=unit,
-        ring=(1 << (2 * margin + 1).bit_length()) - 1,
+        set_entries=set_entries,
+        set_scores=set_scores,
         tile=shape.tile,
         targets=targets,
         margin=margin,
         places=places,
         sets=shape.sets,
-        negatives=negatives,
-        entries=places + targets + negatives,
+        entries=places + shape.sets * set_entries,
+        scores=shape.sets * set_scores,
         extras=extras,
-        scores=targets * (1 + shape.negative),
-        fews=math.ceil(shape.negative / FEW),
         tiles=tiles,
-        batches=(threads - groups or groups) * max(_ROUND // (tiles * (targets + extras // 8)), 1),
+        slots=READY + 1 + min(_DRAWN // (tiles * (targets + extras // 8)) + _SPARES, 32),
     )

@@ -7,7 +7,7 @@ from numpy import uint32
 
 from cbowkit.draws.hashing import MULTIPLIERS
 from cbowkit.engines.cpu.compiling import inner
-from cbowkit.engines.cpu.spans import each
+from cbowkit.engines.cpu.machine.loops import each
 
 
 @inner(forceinline=True)

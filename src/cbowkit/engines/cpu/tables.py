@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from cbowkit.engines.cpu.machine import VECTOR
+from cbowkit.engines.cpu.machine.vectors import VECTOR
 from cbowkit.host.pages import Pages
 from cbowkit.model.weights import FirstWeights, Weights
 

@@ -23,8 +23,8 @@ from numba.extending import (
     unbox,
 )
 
-from cbowkit.engines.cpu.machine import ITEMS
-from cbowkit.engines.cpu.spans import I64, Span, View, fixed_load
+from cbowkit.engines.cpu.machine.spans import I64, Span, View, fixed_load
+from cbowkit.engines.cpu.machine.vectors import ITEMS
 
 
 class RecordType(types.Type):  # type: ignore[misc]

@@ -1,22 +1,19 @@
-"""A light array type for compiled code, and the loops that go with it.
+"""A light array type for compiled code.
 
 Numba's own arrays take several times as long to compile. A `Span` takes whole-number indices and
 `[first:]`, and has a length. No index is wrapped, and none is checked unless `NUMBA_BOUNDSCHECK=1`.
 """
 
-import contextlib
 import operator
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, imputils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
-LINE = 64  # bytes in a line of the cache
 _SPAN = ir.LiteralStructType([cgutils.voidptr_t, I64, I64.as_pointer()])
 
 
@@ -58,7 +55,7 @@ class View(NamedTuple):
     def value(self) -> Any:
         return cgutils.make_anonymous_struct(self.builder, self[3:], _SPAN)
 
-    def _moved(self, index: Any) -> Any:
+    def address(self, index: Any) -> Any:
         if self.kind.axes > 1:
             stride = fixed_load(self.builder, self.layout, 0)
         else:
@@ -68,7 +65,7 @@ class View(NamedTuple):
     def _checked(self, index: Any) -> Any:
         if numba.config.BOUNDSCHECK:
             cgutils.do_boundscheck(self.context, self.builder, index, self.length)
-        return self._moved(index)
+        return self.address(index)
 
     def part(self, index: Any) -> "View":
         """The span at an index of the first axis."""
@@ -80,7 +77,7 @@ class View(NamedTuple):
         if numba.config.BOUNDSCHECK:
             end = self.builder.add(self.length, I64(1))
             cgutils.do_boundscheck(self.context, self.builder, first, end)
-        return self._replace(data=self._moved(first), length=self.builder.sub(self.length, first))
+        return self._replace(data=self.address(first), length=self.builder.sub(self.length, first))
 
     def pointer(self, index: Any) -> Any:
         item = self.context.get_data_type(self.kind.item)
@@ -160,84 +157,3 @@ def _type_len(_: Any) -> Any:
 @lower_builtin(len, Span)
 def _len(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return View.of(context, builder, signature.args[0], values[0]).length
-
-
-def _unforeseen(builder: Any, number: Any) -> Any:
-    """The same number, but LLVM cannot tell, and so leaves a loop over it as it is."""
-    return builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", [number], False)
-
-
-@contextlib.contextmanager
-def loop(builder: Any, count: Any) -> Iterator[Any]:
-    """Emit a loop that runs `count` times, and at least once. Yields its index."""
-    before, body = builder.block, builder.append_basic_block()
-    builder.branch(body)
-    builder.position_at_end(body)
-    index = builder.phi(I64)
-    yield index
-    following, after = (
-        _unforeseen(builder, builder.add(index, I64(1))),
-        builder.append_basic_block(),
-    )
-    index.add_incoming(I64(0), before)
-    index.add_incoming(following, builder.block)
-    builder.cbranch(builder.icmp_signed("<", following, count), body, after)
-    builder.position_at_end(after)
-
-
-class _Counter(types.SimpleIteratorType):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("Counter", types.intp)
-
-
-@register_model(_Counter)
-class _CounterModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, counter: _Counter) -> None:
-        super().__init__(manager, counter, ir.LiteralStructType([I64.as_pointer(), I64]))
-
-
-@intrinsic
-def each(_: Any, count: Any) -> Any:
-    """`range(count)`, for a loop that would gain nothing from being unrolled or vectorised."""
-
-    def emit(builder: Any, count: Any) -> Any:
-        index = cgutils.alloca_once_value(builder, I64(0))
-        return cgutils.make_anonymous_struct(builder, [index, count])
-
-    return operation(_Counter(), [types.intp], emit)
-
-
-@lower_builtin("iternext", _Counter)
-@imputils.iternext_impl(imputils.RefType.UNTRACKED)
-def _count(_: Any, builder: Any, signature: Any, values: Any, result: Any) -> None:
-    place, count = cgutils.unpack_tuple(builder, values[0], 2)
-    index = builder.load(place)
-    result.set_valid(builder.icmp_signed("<", index, count))
-    result.yield_(index)
-    builder.store(_unforeseen(builder, builder.add(index, I64(1))), place)
-
-
-def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
-
-
-def _prefetcher(to_write: bool) -> Any:
-    @intrinsic
-    def fetch(_: Any, span: Any, count: Any) -> Any:
-        """Ask for the first `count` items of a span's first axis, which need not exist."""
-
-        def emit(builder: Any, view: View, count: Any) -> None:
-            ends = (builder.ptrtoint(end, I64) for end in (view._moved(count), view.data))
-            size = builder.add(builder.sub(*ends), I64(LINE - 1))
-            with loop(builder, builder.lshr(size, I64(6))) as line:
-                address = builder.gep(view.data, [builder.mul(line, I64(LINE))])
-                hints = I32(int(to_write)), I32(3), I32(1)
-                call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
-
-        return operation(types.void, [span, types.intp], emit)
-
-    return fetch
-
-
-prefetch, prefetch_to_write = _prefetcher(to_write=False), _prefetcher(to_write=True)
