@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import hypothesis
 import numpy as np
@@ -79,6 +80,13 @@ def put(request, xp):
 def kind(request):
     """The settings that choose each model."""
     return oracles.MODELS[request.param]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_toys():
+    """The tests' corpora are tiny, and must still go through the kernel that real ones take."""
+    with mock.patch("cbowkit.engines.choice._TOY", 0):
+        yield
 
 
 @pytest.fixture

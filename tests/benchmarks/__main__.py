@@ -16,6 +16,8 @@ NAMES = {
     "settings": "the same at other dimensions, windows, vocabularies and threads",
     "quality": "quality against seconds, as a table and a picture",
     "threads": "gensim and cbowkit at 1 to 16 threads",
+    "stages": "each stage of the CPU kernel on one thread, and the critical path on more",
+    "startup": "the first call, with nothing compiled or cached",
     "busy": "gensim and cbowkit beside busy processes, beside another run, and under a quota",
     "width": "every public function and command beside its peer or floor",
     "scale": "time and memory on the corpus and on 10 and 30 times as much",

@@ -13,7 +13,7 @@ from trainers import ours, theirs
 BUSY = "print(flush=True)\nwhile True: pass"
 TRAINING = """import cbowkit, sys
 corpus = cbowkit.Corpus(sys.argv[1])
-cbowkit.train([[0, 1]] * 9, backend="numpy")
+cbowkit.train([[0, 1]] * 9, engine="compiled", backend="numpy")
 print(flush=True)
 while True: cbowkit.train(corpus, backend="numpy")"""
 

@@ -8,7 +8,7 @@ from measuring import header, memory, once, row
 def measure(paths, workers):
     import cbowkit
 
-    cbowkit.train([[0, 1]] * 9, backend="numpy", workers=workers)
+    cbowkit.train([[0, 1]] * 9, engine="compiled", backend="numpy", workers=workers)
     before, samples = memory("RssAnon"), []
 
     def watch():

@@ -14,6 +14,7 @@ import cases_blocks
 import cases_commands
 import cases_compat
 import cases_layers
+import cases_models
 import cases_tables
 import cases_text
 import cases_vectors
@@ -26,7 +27,7 @@ SMALL = 10_000  # lines
 
 
 def backends():
-    for name in ("numpy", "jax", "cupy"):
+    for name in ("numpy", "jax", "cupy", "torch"):
         try:
             xp = cbowkit.get_backend(name)
         except cbowkit.BackendError:
@@ -39,13 +40,19 @@ def backends():
 def blocks(small, large):
     for xp in backends():
         cases_blocks.on_cpu(xp)
-        cases_layers.on_cpu(xp)
+        cases_layers.on_cpu(xp, large.path)
 
 
 def queries(small, large):
     for xp in backends():
         for model in (small.model, large.model):
             cases_vectors.queries(cbowkit.Vectors(model.keys, xp.asarray(model.vectors.matrix)))
+
+
+def models(small, large):
+    comparison_header()
+    for sample in (small, large):
+        cases_models.all_cases(sample.path, small.path, sample.folder, sample.workers)
 
 
 def vector_files(sample):
@@ -73,6 +80,7 @@ PARTS = {
     "text": table_of(on_both=[cases_text.reading, cases_text.phrases]),
     "tables": table_of(on_both=[cases_tables.columns, cases_tables.events]),
     "training": table_of(on_both=[cases_text.training], on_small=[cases_text.portable]),
+    "models": models,
     "queries": queries,
     "files": table_of(on_both=[vector_files, cases_text.models]),
     "compat": table_of(

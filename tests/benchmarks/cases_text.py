@@ -131,8 +131,6 @@ def models(sample):
     peer.save(pickled := f"{folder}/model.gensim")
     for name, ours, theirs in (
         ("Model.save", lambda: model.save(saved), lambda: peer.save(pickled)),
-        ("load_model", lambda: cbowkit.load_model(saved), lambda: Word2Vec.load(pickled, mmap="r")),
-        ("Model.predict", lambda: model.predict(words), lambda: peer.predict_output_word(words)),
         ("Model.loss, small corpus", lambda: model.loss(some), lambda: peer.train(some, **options)),
     ):
         compare(name, size, ours, "gensim", theirs)

@@ -24,7 +24,7 @@ MODELS = {  # our settings, and gensim's with word2vec.c's rate for that model
 def ours(path, **settings):
     """Seconds and vectors. A first small run leaves out compiling, which is cached on disk."""
     settings = {"backend": "numpy"} | SETTINGS | settings
-    cbowkit.train([[0, 1]] * 9, **settings | {"sample": 0, "subwords": False})
+    cbowkit.train([[0, 1]] * 9, engine="compiled", **settings | {"sample": 0, "subwords": False})
     return once(lambda: cbowkit.train(path, **settings).vectors)
 
 

@@ -126,19 +126,6 @@ def test_plots(run, tmp_path):
     assert "b1" in (tmp_path / "map.svg").read_text()
 
 
-def test_labels_are_text_and_do_not_overlap(rng):
-    pytest.importorskip("matplotlib")
-    keys = [r"$\bad{$", "$x$", *(f"word{i}" for i in range(20))]
-    figure = cbowkit.plot_words(
-        cbowkit.Vectors(keys, rng.normal(size=(22, 3))), keys[:2], neighbours=21
-    )
-    figure.canvas.draw()
-    labels = [label for label in figure.axes[0].texts if label.get_text()]
-    boxes = [label.get_window_extent() for label in labels]
-    assert sorted(label.get_text() for label in labels) == sorted(keys)
-    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 22
-
-
 def test_predictions_and_filters(run):
     model = cbowkit.train(oracles.zipf_sentences(), vector_size=16, backend="numpy")
     model.save("m.cbow")

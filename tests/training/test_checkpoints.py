@@ -52,7 +52,7 @@ calls, run = itertools.count(), engine.CpuEngine.train
 kill = lambda: next(calls) == 60 and os.kill(os.getpid(), {stop.value})
 engine.CpuEngine.train = lambda *arguments: kill() or run(*arguments)
 cbowkit.train({SENTENCES}, backend="numpy", vector_size=16, epochs=4, checkpoint="c",
-              checkpoint_every={0 if stop == signal.SIGKILL else 999})"""
+              engine="compiled", checkpoint_every={0 if stop == signal.SIGKILL else 999})"""
     assert (
         subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True).returncode
         == -stop

@@ -17,7 +17,7 @@ def status(name):
     return 1024 * int(re.search(name + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
 corpus = cbowkit.Corpus(np.arange({WORDS}))
 train = lambda source=corpus, **options: cbowkit.train(source, min_count=1, **options)
-train([[0, 1]] * 9, backend="numpy").save("small.cbow")
+train([[0, 1]] * 9, engine="compiled", backend="numpy").save("small.cbow")
 """
 
 
@@ -35,7 +35,8 @@ for options in (
     dict(start="m.cbow", epochs=1),
     dict(start="v.bin", epochs=1),
 ):
-    train([[0, 1]] * 9, backend={backend!r}).vectors  # JAX frees the last model only now
+    # JAX frees the last model only now.
+    train([[0, 1]] * 9, engine="compiled", backend={backend!r}).vectors
     open("/proc/self/clear_refs", "w").write("5")
     before = status("VmRSS")
     model = train(backend={backend!r}, **options)

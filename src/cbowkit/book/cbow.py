@@ -10,14 +10,13 @@ from cbowkit.backend import (
     Array,
     anchor_for,
     current_device,
-    is_traced,
     jitted,
     namespace_of,
     on_device_of,
     put_beside,
 )
 from cbowkit.book.embedding import Embedding
-from cbowkit.book.layer import FUNCTIONAL_FORM, Layer, no_forward
+from cbowkit.book.layer import Layer, no_forward
 from cbowkit.book.negative_sampling import NegativeSamplingLoss
 from cbowkit.book.one_hot import OneHot
 from cbowkit.book.operands import in_sum_dtype, row_ids
@@ -54,8 +53,6 @@ class CBOW(Layer):
     >>> model.word_vecs.shape
     (7, 3)
     """
-
-    _follows_input = False
 
     def __init__(
         self,
@@ -151,13 +148,6 @@ class CBOW(Layer):
 
     def _parts(self) -> tuple[Embedding, NegativeSamplingLoss]:
         return self.in_layers[0].borrow(self, 0), self.ns_loss.borrow(self, 1)
-
-    def _move_to(self, array: Array) -> None:
-        if is_traced(array) and not is_traced(self.params[0]) and not self._made_under_jit:
-            raise RuntimeError(f"create this model with backend='jax'. {FUNCTIONAL_FORM}")
-        for arrays in (self.params, self.grads):
-            arrays[:] = [put_beside(array, W) for W in arrays]
-        self._follows_input = False
 
 
 def _floating(anchor: Array, dtype: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from cbowkit.backend import Array
 from cbowkit.book.layer import no_forward
-from cbowkit.book.matmul import _row_sums, _rows_of
+from cbowkit.book.matmul import row_sums, rows_of
 from cbowkit.book.operands import check_shape, floats, in_sum_dtype, row_ids
 from cbowkit.book.table_layer import TableLayer, beside_weights
 
@@ -49,7 +49,7 @@ class Embedding(TableLayer):
     def _forward(self, idx: Array) -> Array:
         """For a larger layer, which has checked the ids under its own name for them."""
         self.idx = idx
-        return _rows_of(self.params[0], idx)
+        return rows_of(self.params[0], idx)
 
     @beside_weights
     def backward(self, dout: Any) -> None:
@@ -68,6 +68,6 @@ class Embedding(TableLayer):
         W = self.params[0]
         dout = floats("dout", dout, W)
         check_shape("dout", dout, (*self.idx.shape, W.shape[1]), "the output")
-        sums = _row_sums(in_sum_dtype(self.grads[0])[0], self.idx, dout)
+        sums = row_sums(in_sum_dtype(self.grads[0])[0], self.idx, dout)
         if sums is not self.grads[0]:  # on JAX, and in half precision
             self._store_grad(0, sums)

@@ -3,7 +3,7 @@
 import weakref
 from typing import Any, Self
 
-from cbowkit.backend import Array, backend_of, is_traced, namespace_of, register_pytree
+from cbowkit.backend import Array, backend_of, is_traced, namespace_of, put_beside, register_pytree
 
 FUNCTIONAL_FORM = (
     "Pass the layer as an argument and return what changes, as in "
@@ -36,6 +36,7 @@ class Layer:
     params: list[Array]
     grads: list[Array]
     _made_under_jit = False
+    _follows_input = False  # whether the weights are yet to move to the first input's device
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
         register_pytree(cls)
@@ -56,6 +57,16 @@ class Layer:
                 f"jax.jit would freeze the weights of this {type(self).__name__}, and miss every "
                 f"later update. {FUNCTIONAL_FORM}"
             )
+
+    def _move_to(self, array: Array) -> None:
+        if is_traced(array) and not is_traced(self.params[0]) and not self._made_under_jit:
+            raise RuntimeError(
+                "the weights cannot move inside a transform, so create this model with "
+                f"backend='jax' or backend='torch'. {FUNCTIONAL_FORM}"
+            )
+        for arrays in (self.params, self.grads):
+            arrays[:] = [put_beside(array, W) for W in arrays]
+        self._follows_input = False
 
     def _store_grad(self, index: int, grad: Array) -> None:
         """In place where possible, as callers keep the arrays that they collected from `grads`."""

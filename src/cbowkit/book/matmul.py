@@ -1,7 +1,7 @@
 """The layer y = x W."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 from cbowkit.backend import (
     Array,
@@ -12,15 +12,13 @@ from cbowkit.backend import (
     jitted,
     matmul,
     namespace_of,
-    on_device_of,
 )
-from cbowkit.book.layer import Layer, no_forward
+from cbowkit.book.layer import no_forward
 from cbowkit.book.one_hot import OneHot
+from cbowkit.book.table_layer import TableLayer, beside_weights
 
-_beside_weights = on_device_of(lambda self, *_, **__: self.params[0])
 
-
-class MatMul(Layer):
+class MatMul(TableLayer):
     """y = x W, for W of shape (V, H) and x of shape (..., V), dense or a sparse `OneHot`.
 
     Args:
@@ -38,22 +36,6 @@ class MatMul(Layer):
 
     x: Array = None
 
-    @on_device_of(lambda self, W: W)
-    def __init__(self, W: Any) -> None:
-        W = as_array(W)
-        if not namespace_of(W).isdtype(W.dtype, "real floating"):
-            raise TypeError(f"W must be floating point, got {W.dtype}; convert it to float32")
-        if W.ndim != 2:
-            raise ValueError(f"W must be a matrix, got shape {tuple(W.shape)}")
-        self._own([W])
-
-    @classmethod
-    def sharing(cls, W: Array, grad: Array) -> Self:
-        """A layer over the weights and gradient that a model already holds."""
-        layer = cls.tree_unflatten((), ([W], [grad]))
-        layer._made_under_jit = True  # the model has checked that it is not captured
-        return layer
-
     def _operand(self, name: str, value: Any) -> Array:
         self._refuse_capture()
         W = self.params[0]
@@ -67,7 +49,7 @@ class MatMul(Layer):
             raise TypeError(f"{name} must hold real numbers, got {value.dtype}")
         return value
 
-    @_beside_weights
+    @beside_weights
     def forward(self, x: Any) -> Array:
         """Compute x W, and keep x for `backward`.
 
@@ -87,9 +69,9 @@ class MatMul(Layer):
                 f"x of shape {tuple(x.shape)} must end in {W.shape[0]}, as W is {tuple(W.shape)}"
             )
         self.x = x
-        return _rows_of(W, x.ids) if isinstance(x, OneHot) else _product(W, x)
+        return rows_of(W, x.ids) if isinstance(x, OneHot) else _product(W, x)
 
-    @_beside_weights
+    @beside_weights
     def backward(self, dout: Any) -> Array:
         """Overwrite `grads[0]` with xᵀ dout, summed over the leading axes.
 
@@ -115,7 +97,7 @@ class MatMul(Layer):
                 f"dout must have the output's shape {expected}, got {tuple(dout.shape)}"
             )
         if isinstance(x, OneHot):
-            self.grads[0] = _row_sums(self.grads[0], x.ids, dout)
+            self.grads[0] = row_sums(self.grads[0], x.ids, dout)
             return None
         dx, dW = _gradients(W, x, dout)
         self._store_grad(0, dW)
@@ -141,13 +123,13 @@ def _gradients(W: Array, x: Array, dout: Array) -> tuple[Array, Array]:
 
 
 @jitted()
-def _rows_of(W: Array, ids: Array) -> Array:
+def rows_of(W: Array, ids: Array) -> Array:
     backend = backend_of(W)
     return backend.take_rows(W, backend.widened(ids), fill=0)
 
 
 @jitted()
-def _row_sums(grad: Array, ids: Array, dout: Array) -> Array:
+def row_sums(grad: Array, ids: Array, dout: Array) -> Array:
     backend = backend_of(grad)
     ids = backend.xp.reshape(backend.widened(ids), (-1,))
     with backend.untracked():

@@ -9,12 +9,11 @@ from cbowkit.backend import (
     Array,
     anchor_for,
     as_array,
-    is_traced,
     namespace_of,
     on_device_of,
     put_beside,
 )
-from cbowkit.book.layer import FUNCTIONAL_FORM, Layer, no_forward
+from cbowkit.book.layer import Layer, no_forward
 from cbowkit.book.matmul import MatMul
 from cbowkit.book.one_hot import OneHot
 from cbowkit.book.softmax import SoftmaxWithLoss
@@ -42,7 +41,6 @@ class SimpleCBOW(Layer):
     """
 
     _layers: tuple[MatMul, MatMul, SoftmaxWithLoss] | None = None
-    _follows_input = False
 
     def __init__(
         self,
@@ -93,7 +91,7 @@ class SimpleCBOW(Layer):
             self._move_to(contexts.ids if isinstance(contexts, OneHot) else contexts)
         self._refuse_capture()
         # On JAX an optimizer replaces the arrays in `params`, so they are read anew each time.
-        into, out = map(MatMul.sharing, self.params, self.grads)
+        into, out = MatMul.part_of(self, 0), MatMul.part_of(self, 1)
         self._layers = into, out, SoftmaxWithLoss()
         hidden = namespace_of(*self.params).mean(into.forward(contexts), axis=-2)
         return self._layers[2].forward(out.forward(hidden), target)
@@ -116,13 +114,3 @@ class SimpleCBOW(Layer):
             namespace_of(share).broadcast_to(share, (*into.x.shape[:-1], share.shape[-1]))
         )
         self.grads[:] = into.grads + out.grads
-
-    def _move_to(self, array: Array) -> None:
-        if is_traced(array) and not is_traced(self.params[0]) and not self._made_under_jit:
-            raise RuntimeError(
-                "the weights cannot move inside a transform, so create this model with "
-                f"backend='jax' or backend='torch'. {FUNCTIONAL_FORM}"
-            )
-        for arrays in (self.params, self.grads):
-            arrays[:] = [put_beside(array, W) for W in arrays]
-        self._follows_input = False

@@ -63,7 +63,7 @@ def _shown(value: Any) -> str:
 
 def _backends() -> dict[str, Any]:
     facts = {"cbowkit": cbowkit.__version__}
-    for name in ("numpy", "cupy", "jax"):
+    for name in ("numpy", "cupy", "jax", "torch"):
         try:
             facts[name] = f"runs on {cbowkit.get_backend(name).empty(0).device}"
         except cbowkit.BackendError as error:

@@ -57,7 +57,7 @@ def train(
     *,
     workers: Workers = None,
     backend: Backend = "auto",
-    engine: Annotated[str, Option(help="auto, or portable for no kernels.")] = "auto",
+    engine: Annotated[str, Option(help="auto, compiled, or portable for no kernels.")] = "auto",
     column: Column = None,
     group: Group = None,
     order: Order = None,
@@ -102,7 +102,7 @@ def train(
 
 
 def _option(setting: Setting, kind: Any) -> Any:
-    shown = setting.shown if callable(setting.default) else str(setting.default).lower()
+    shown = setting.default_in_words.lower()
     kind = bool | None if setting.default is False else kind  # a switch takes no value
     return Annotated[kind, Option(help=setting.help, show_default=shown)]
 

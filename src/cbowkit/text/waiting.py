@@ -30,6 +30,7 @@ def renewed(waiting: np.ndarray, seen: np.ndarray, dropped: np.ndarray, words: i
     There is room for as many as the model has `words`, and at least `_LEAST_ROOM`. The commonest
     stay, and of equals those of this run.
     """
-    rows = np.concatenate([dropped, waiting[~np.isin(waiting[:, 0], seen)]])
+    unseen = waiting[~np.isin(waiting[:, 0], seen)] if len(waiting) else NOBODY
+    rows = np.concatenate([dropped, unseen])
     rows = rows[np.argsort(-rows[:, 1], kind="stable")[: max(words, _LEAST_ROOM)]]
     return np.asarray(rows[np.argsort(rows[:, 0])])

@@ -230,7 +230,8 @@ class Model:
         job = job_for(corpus, vocabulary, settings, self.paths, still)
         sections = sections_of(Weights(*map(to_numpy, self.weights)))
         with current_device(hardware.anchor):
-            engine = hardware.engine(job, FirstWeights(size, settings.vector_size, 0, sections))
+            first = FirstWeights(size, settings.vector_size, 0, sections)
+            engine = hardware.engine(job, first, epochs=1, on_compile=lambda: None)
             loop = Loop(engine, job, settings, Position())
             for _ in loop.epoch():
                 pass

@@ -4,17 +4,21 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from cbowkit.training.loop import Position
 
 
+class Bar(NamedTuple):
+    show: Callable[[float], None]  # takes the share of the run that is done
+    show_compiling: Callable[[], None]
+
+
 @contextmanager
-def progress_bar(
-    show: bool | None, tokens: int, epochs: int, position: Position
-) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the share of the run that is done. None shows on a terminal."""
+def progress_bar(show: bool | None, tokens: int, epochs: int, position: Position) -> Iterator[Bar]:
+    """A bar on standard error. With `show` as None, there is one only on a terminal."""
     if not (sys.stderr is not None and sys.stderr.isatty() if show is None else show):
-        yield lambda _: None
+        yield Bar(lambda _: None, lambda: None)
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
@@ -32,4 +36,7 @@ def progress_bar(
             loss = f"  loss {position.losses[-1]:.3f}" if position.losses else ""
             bar.update(task, completed=share, description=text + loss)
 
-        yield report
+        def report_compiling() -> None:
+            bar.update(task, description="compiling for this CPU, once only", refresh=True)
+
+        yield Bar(report, report_compiling)

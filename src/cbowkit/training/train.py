@@ -55,7 +55,8 @@ def train(
         **settings: Any of the fields of `Settings`.
         workers: How many threads to use. By default it follows the cores that are available.
         backend: Where to train: "numpy", "cupy", "jax", "auto" or an array module.
-        engine: "auto" for the fastest way, or "portable" for the step as written, with no kernels.
+        engine: "auto" for the fastest way, "portable" for the step as written, with no kernels,
+            or "compiled" for kernels even on a corpus that is too small to be worth compiling for.
         devices: A JAX mesh or a list of JAX devices, to train on several.
         tokenizer, encoding, format, normalize, pad_id: How to read `source`; see `Corpus`.
         phrases: Phrases to merge in the text: the result of `find_phrases` or its file, or True to
@@ -102,10 +103,11 @@ def train(
     position, epochs = blank.position, blank.settings.epochs
     with (
         current_device(hardware.anchor),
-        progress_bar(progress, blank.report.tokens, epochs, position) as show,
+        progress_bar(progress, blank.report.tokens, epochs, position) as bar,
         checkpoints.holding_signals(),
     ):
-        loop = Loop(hardware.engine(job, first), job, blank.settings, position)
+        runner = hardware.engine(job, first, epochs, bar.show_compiling)
+        loop = Loop(runner, job, blank.settings, position)
         del first  # which may hold a table, or the checkpoint's file
 
         def snapshot() -> Model:
@@ -120,9 +122,9 @@ def train(
             return _finished(model)
         while True:
             for share in loop.epoch():
-                show(share)
+                bar.show(share)
                 checkpoints.poll(loop.engine, snapshot)
-            show(len(position.losses) / epochs)
+            bar.show(len(position.losses) / epochs)
             if callback is None and len(position.losses) < epochs:
                 continue
             model = snapshot()

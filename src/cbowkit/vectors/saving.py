@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from cbowkit.files import PathLike
 from cbowkit.files.archive import is_for_archive
+from cbowkit.files.unpacking import compression_named
 from cbowkit.files.writing import (
     check_output,
     check_output_folder,

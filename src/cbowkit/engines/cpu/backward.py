@@ -17,19 +17,16 @@ def find_errors(w: Workspace, batch: int, slot: int, tile: int, group: int) -> N
     tile's slopes, and this tile of a later batch.
     """
     n, table, width, drawn = w.n, w.call.table[group], w.call.widths[group], w.drawn
-    coming, share, sums = (
-        (slot + READY - 1) % n.slots,
-        n.entries // n.sets + 1,
-        SHARING + n.set_scores,
-    )
+    coming, tile_slopes = (slot + READY - 1) % n.slots, w.shared.slopes[tile]
+    share, sums = n.entries // n.sets + 1, SHARING + n.set_scores  # of a tile's, for each set
     for which in each(n.sets):
-        prefetch(w.shared.slopes[tile], len(w.shared.slopes[tile]) + which * sums, sums)
+        prefetch(tile_slopes, len(tile_slopes) + which * sums, sums)
         for entries in (drawn.rates.places, drawn.keeps.places):
             prefetch(entries[coming, tile], which * share, share)
         prefetch(drawn.rows.places[coming, tile], which * share, share)
         prefetch_item(drawn.windows[coming, tile], 2 * which * SHARING)
         ids = drawn.rows.outputs[slot, tile][which * n.set_entries :]
-        slopes = w.shared.slopes[tile][n.targets + which * n.set_scores :]
+        slopes = tile_slopes[n.targets + which * n.set_scores :]
         later = ids[n.set_entries + (n.places if which + 1 == n.sets else 0) :]
         for few in each(n.fews):
             k = few * FEW
@@ -50,10 +47,8 @@ def add_extra_errors(w: Workspace, batch: int, slot: int, tile: int, group: int)
     for t in each(n.targets):
         turn, i, end = w.shared.turns[n.margin + t], int64(bounds[t]), int64(bounds[t + 1])
         while i < end:
-            rows, slopes = (
-                few_rows(table, ids[i:], end - i, w.own.blanks[0]),
-                w.shared.extra_slopes[i:],
-            )
+            rows = few_rows(table, ids[i:], end - i, w.own.blanks[0])
+            slopes = w.shared.extra_slopes[i:]
             for v in each(width):
                 errors[v, turn] = add_weighted(errors[v, turn], slopes, 1, few_vectors(rows, v))
             i += FEW

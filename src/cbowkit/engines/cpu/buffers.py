@@ -127,7 +127,7 @@ def _zeros(dtype: Any, *shape: int, apart: int = LINE) -> np.ndarray:
     used = math.prod(shape[1:]) * np.dtype(dtype).itemsize
     stride = -(-used // apart) * apart if shape[1:] else used
     memory = aligned_zeros(shape[0] * stride + 2 * _PAGE, np.uint8)[_PAGE:-_PAGE]
-    return memory.reshape(shape[0], stride)[:, :used].view(dtype).reshape(shape)
+    return np.asarray(memory.reshape(shape[0], stride)[:, :used].view(dtype).reshape(shape))
 
 
 def _entries(n: Sizes, array: np.ndarray) -> Entries:

@@ -1,15 +1,16 @@
 """Compiling the kernel with Numba, and keeping the machine code on disk."""
 
+import contextlib
 import functools
 import hashlib
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import llvmlite.binding
 import numba
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
 
 from cbowkit.engines.cpu.machine.spans import View, operation
@@ -33,6 +34,24 @@ def compiled(function: Callable[..., Any], record: Any) -> Callable[..., Any]:
     """`function` as machine code that releases the GIL, for records of this one's type only."""
     code: Callable[..., Any] = _compiled(function, (numba.typeof(record),), False).entry_point
     return code
+
+
+class _Listener(event.Listener):  # type: ignore[misc]
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._announce = announce
+
+    def on_start(self, event: Any) -> None:
+        self._announce()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def announcing(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` whenever a function must be compiled, and is not just read from the cache."""
+    with event.install_listener("numba:compile", _Listener(announce)):
+        yield
 
 
 def stage_address(function: Callable[..., Any], workspace: Any) -> int:

@@ -34,13 +34,8 @@ def count_hits(w: Workspace, batch: int, slot: int, part: int, _: int) -> None:
     Entry i marks its row with `top` - i. Each batch has a higher `top`, so old marks lose.
     """
     n, own, rows, (low, count) = w.n, w.drawing, w.drawn.rows.all[slot], _extent(w, slot, part)
-    marks, first, hits, row_hits, fades = (
-        own.marks,
-        own.first,
-        own.hits.all,
-        own.row_hits,
-        own.fades,
-    )
+    marks, first, hits = own.marks, own.first, own.hits.all
+    row_hits, fades = own.row_hits, own.fades
     top = own.hand[_TOP] + (len(first) if part == 0 else 0)
     if top >= 2**32:
         top = len(first)
@@ -68,12 +63,8 @@ def count_hits(w: Workspace, batch: int, slot: int, part: int, _: int) -> None:
 def damp(w: Workspace, batch: int, slot: int, part: int, _: int) -> None:
     """Set each entry's rate and keep."""
     n, own, call, (low, count) = w.n, w.drawing, w.call, _extent(w, slot, part)
-    rates, first, paces, totals = (
-        w.drawn.rates.all[slot][low:],
-        own.first[low:],
-        own.paces[low:],
-        w.own.sums,
-    )
+    rates, first = w.drawn.rates.all[slot][low:], own.first[low:]
+    paces, totals = own.paces[low:], w.own.sums
     most, decay = float32(call.hit_cap * n.unit), float32(call.decay / n.unit)
     rate, fading = float32(call.rates[batch]), count if part < n.tiles else 0  # extras never fade
     prefetch_to_write(rates, 0, count)

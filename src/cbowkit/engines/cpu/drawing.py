@@ -33,12 +33,8 @@ def draw_windows(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None
     for i in range(reach):
         own.words[i] = stream.words[offset + i]
     first, second = stream.radius_salt[0], stream.radius_salt[1]
-    radius, left, right, middle = (
-        own.radius,
-        own.left,
-        own.right,
-        stream.sentences[offset + n.window :],
-    )
+    radius, left, right = own.radius, own.left, own.right
+    middle = stream.sentences[offset + n.window :]
     for t in range(n.tile):
         shrink = uint32((random_bits(offset + t, first, second) >> 16) * n.window) >> 16
         radius[t], left[t], right[t] = (n.window - shrink) * (middle[t] >= 0), 0, 0
@@ -73,18 +69,14 @@ def fill_bags(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None:
     # Each output bag begins with its own word's row, which in skip-gram only decays. A negative
     # weighs as many units as its target has predictions, but nothing if it is CBOW's target.
     for which in each(n.sets):
-        first, signs = (
-            n.places + which * n.set_entries,
-            w.drawn.signs[slot, tile][which * n.set_scores :],
-        )
+        first = n.places + which * n.set_entries
+        signs = w.drawn.signs[slot, tile][which * n.set_scores :]
         set_rows, set_hits = rows[first:], hits[first:]
         windows, weights = w.drawn.windows[slot, tile][2 * which * SHARING :], own.weights
         for user in range(SHARING):
             t = which + user * n.sets
-            windows[2 * user], windows[2 * user + 1] = (
-                n.margin + t - left[t],
-                n.margin + t + 1 + right[t],
-            )
+            windows[2 * user] = n.margin + t - left[t]
+            windows[2 * user + 1] = n.margin + t + 1 + right[t]
             weights[user] = weight = predictions[t]
             set_rows[user], set_hits[user] = words[n.window + t] + n.vocab_size, weight * n.unit
             signs[user] = 0 if n.skipgram else weight

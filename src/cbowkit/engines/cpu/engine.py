@@ -1,6 +1,7 @@
 """The CPU engine: runs the kernel on its threads."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cbowkit.backend import Array
 from cbowkit.checks import require_memory
 from cbowkit.engines.cpu import buffers, kernel
-from cbowkit.engines.cpu.compiling import compiled, stage_address
+from cbowkit.engines.cpu.compiling import announcing, compiled, stage_address
 from cbowkit.engines.cpu.loading import Loader
 from cbowkit.engines.cpu.machine.counters import COUNTER
 from cbowkit.engines.cpu.machine.records import Record
@@ -28,7 +29,10 @@ _THREAD = 2**27  # bytes of addresses that a thread reserves, for its stack and 
 
 
 class CpuEngine(Engine):
-    def __init__(self, job: Job, first: FirstWeights, workers: int) -> None:
+    def __init__(
+        self, job: Job, first: FirstWeights, workers: int, on_compile: Callable[[], None]
+    ) -> None:
+        self._on_compile = on_compile
         self._job, plan, sections = job, job.plan, len(first.sections)
         table = sections, first.vocab_size, first.vector_size
         unit = SKIPGRAM_DRAWS if job.skipgram else 1
@@ -57,7 +61,8 @@ class CpuEngine(Engine):
         self._loader = Loader(plan, self._pool)
 
     def load(self, chunk: Chunk) -> int:
-        self._stream, count = self._loader.load(chunk)
+        with announcing(self._on_compile):
+            self._stream, count = self._loader.load(chunk)
         return count
 
     def expect(self, chunk: Chunk) -> None:
@@ -85,6 +90,12 @@ class CpuEngine(Engine):
             abandoned=np.zeros(COUNTER, np.int64),
         )
 
+    def _compiled_work(self, workspace: Record) -> Callable[[Record], None]:
+        with announcing(self._on_compile):
+            for addresses, some in zip(self._addresses, stages_for(self._sizes), strict=True):
+                addresses[:] = [stage_address(stage, workspace) for stage in some]
+            return compiled(kernel.work, workspace)
+
     def train(self, first: int, rates: np.ndarray) -> Array:
         n, threads = self._sizes, self._threads.next
         call = self._call(first, rates, threads)
@@ -93,9 +104,7 @@ class CpuEngine(Engine):
             Record(buffers.Workspace._make((*records, stages, thread, packed)))
             for thread, records in enumerate(self._records[:threads])
         ]
-        for addresses, some in zip(self._addresses, stages_for(n), strict=True):
-            addresses[:] = [stage_address(stage, workspaces[0]) for stage in some]
-        work = compiled(kernel.work, workspaces[0])
+        work = self._compiled_work(workspaces[0])
 
         def share(thread: int) -> float:
             """Do one thread's work, and return the seconds for which it had a core."""

@@ -49,7 +49,7 @@ def score(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
     """
     n, table, width, products = w.n, w.call.table[group], w.call.widths[group], w.own.products
     hidden, partial = w.shared.hidden[group, tile], w.shared.partial[group, tile]
-    places, pace = w.drawn.rows.places, n.entries // (n.sets * n.fews)
+    places, stride = w.drawn.rows.places, n.entries // (n.sets * n.fews)
     later = places[slot, tile + 1] if tile + 1 < n.tiles else places[(slot + 1) % n.slots, 0]
     for which in each(n.sets):
         ids = w.drawn.rows.outputs[slot, tile][which * n.set_entries :]
@@ -57,21 +57,18 @@ def score(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
         prefetch_to_write(partial, which * sums, sums)  # which another core last read
         for few in each(n.fews):
             rows = few_rows(table, ids[SHARING + few * FEW :], FEW, table[0])
-            others, coming = (
-                out[(1 + few * FEW) * SHARING :],
-                later[(which * n.fews + few) * pace :],
-            )
+            others = out[(1 + few * FEW) * SHARING :]
+            coming = later[(which * n.fews + few) * stride :]
             for user in each(SHARING):
                 turn, own_row = which * SHARING + user, table[ids[user]]
-                a, b, c = (
-                    table[coming[user]],
-                    table[coming[SHARING + user]],
-                    table[coming[2 * SHARING + user]],
-                )
+                three = coming[3 * user :]
+                a, b, c = table[three[0]], table[three[1]], table[three[2]]
                 square = own = none = no_parts()
                 scores = none, none, none, none, none
                 for v in each(width):
-                    prefetch_far(a, v), prefetch_far(b, v), prefetch_far(c, v)
+                    prefetch_far(a, v)
+                    prefetch_far(b, v)
+                    prefetch_far(c, v)
                     h = hidden[v, turn]
                     scaled = h * filled(SCORE_UNIT)
                     square, own = add_dot(square, scaled, h), add_dot(own, scaled, own_row[v])

@@ -51,10 +51,8 @@ def choose_sizes(
     sections, vocab_size, vector_size = table
     targets, vectors = max(shape.tile, LANES), math.ceil(vector_size / LANES)
     margin, code = 0 if skipgram else shape.window, bool(shape.negative) + depth
-    places, extras = (
-        targets + 2 * margin,
-        targets * (2 * shape.window * code if skipgram else code - 1),
-    )
+    places = targets + 2 * margin
+    extras = targets * (2 * shape.window * code if skipgram else code - 1)
     set_entries, set_scores = SHARING + shape.negative, SHARING * (1 + shape.negative)
     width, tiles = math.ceil(vectors / workers), shape.batch_size // shape.tile
     groups = math.ceil(vectors / width)

@@ -24,8 +24,9 @@ class Stages(NamedTuple):
 
 def stages_for(n: Sizes) -> Stages:
     listed = bool(n.extras)
+    coded = listed or not n.negative  # a tree of one node has no extras
     return Stages(
-        draw=[drawing.draw_windows, drawing.fill_bags, *[listing.list_extras] * listed],
+        draw=[drawing.draw_windows, drawing.fill_bags, *[listing.list_extras] * coded],
         tally=[damping.count_hits],
         damp=[damping.damp],
         forward=[

@@ -39,11 +39,8 @@ def update_windows(w: Workspace, batch: int, slot: int, tile: int, group: int) -
 def update_targets(w: Workspace, batch: int, slot: int, tile: int, group: int) -> None:
     """Skip-gram's input rows."""
     drawn, table, errors = w.drawn, w.call.table[group], w.own.errors
-    ids, rates, keeps = (
-        drawn.rows.places[slot, tile],
-        drawn.rates.places[slot, tile],
-        drawn.keeps.places[slot, tile],
-    )
+    ids, rates = drawn.rows.places[slot, tile], drawn.rates.places[slot, tile]
+    keeps = drawn.keeps.places[slot, tile]
     for t in each(w.n.targets):
         row, later, turn = table[ids[t]], table[ids[t + AHEAD]], w.shared.turns[t]
         rate, keep = filled(rates[t]), filled(keeps[t])
@@ -63,10 +60,8 @@ def update_outputs(w: Workspace, batch: int, slot: int, tile: int, group: int) -
     for which in each(n.sets):
         first, slopes = which * n.set_entries, scales[n.targets + which * n.set_scores :]
         ids = drawn.rows.outputs[slot, tile][first:]
-        rates, keeps = (
-            drawn.rates.outputs[slot, tile][first:],
-            drawn.keeps.outputs[slot, tile][first:],
-        )
+        rates = drawn.rates.outputs[slot, tile][first:]
+        keeps = drawn.keeps.outputs[slot, tile][first:]
         later = ids[n.set_entries + (n.places if which + 1 == n.sets else 0) :]
         for few in each(n.fews):
             k = few * FEW

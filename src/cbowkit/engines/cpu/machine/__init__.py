@@ -1,1 +1,1 @@
-"""What the kernel needs and Numba lacks, added through its extension API. None of it knows word2vec."""
+"""What the kernel needs and Numba lacks, added through its extension API."""

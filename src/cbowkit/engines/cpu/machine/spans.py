@@ -30,7 +30,7 @@ class _SpanModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def fixed_load(builder: Any, words: Any, index: int, kind: Any = I64) -> Any:
-    """Load a word that does not change while compiled code runs, so that loops need not repeat it."""
+    """Load a word that cannot change while compiled code runs, so that loops load it once."""
     value = builder.load(builder.bitcast(builder.gep(words, [I64(index)]), kind.as_pointer()))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
