@@ -181,3 +181,11 @@ def test_progress_is_shown_only_when_wanted(capsys):
     assert capsys.readouterr() == ("", "")
     train(progress=True)
     assert "words/s" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("words", [20, 300])
+def test_skipgram_holds_on_sorted_text_with_no_subsampling(words, rng):
+    shares = 1 / np.arange(1, words + 1)
+    text = np.sort(rng.choice(words, 100_000, p=shares / shares.sum()))
+    model = train(text, skipgram=True, sample=0, epochs=2)
+    assert np.abs(model.vectors.matrix).max() < 10

@@ -18,6 +18,7 @@ from cbowkit.text.corpus import Corpus
 from cbowkit.text.spelling import Key
 from cbowkit.training.loop import NothingToLearn
 from cbowkit.training.model import Model
+from cbowkit.training.pairs import repeated_share
 from cbowkit.training.settings import Settings, checked, with_fixed_defaults
 from cbowkit.training.train import train
 from cbowkit.vectors.vectors import Vectors
@@ -89,7 +90,8 @@ class Run:
 
     def _alpha(self) -> float:
         given = with_fixed_defaults(checked(self._settings))
-        native = Settings.complete(given, self.tokens, self._corpus.counts, on_gpu=False)
+        counts, repeats = self._corpus.counts, repeated_share(self._corpus.stored)
+        native = Settings.complete(given, self.tokens, counts, False, repeats)
         return native.alpha * min(self._pace, _FASTEST)
 
     def _start(self) -> Model | Vectors | None:

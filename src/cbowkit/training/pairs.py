@@ -1,4 +1,4 @@
-"""Whether a corpus has anything to learn from."""
+"""The pairs of words that a corpus gives to learn from."""
 
 import numpy as np
 
@@ -16,3 +16,11 @@ def has_pairs(ids: StoredArray, is_kept: np.ndarray) -> bool:
             return True
         last = is_word[-1:]
     return False
+
+
+def repeated_share(ids: StoredArray) -> float:
+    """How often a word is the same as the one before it, in 64 stretches across a corpus."""
+    stretches = spans(len(ids), 2**12)
+    chosen = (ids[span] for span in stretches[:: len(stretches) // 64 + 1])
+    same = np.concatenate([(tokens[1:] == tokens[:-1])[tokens[1:] > 0] for tokens in chosen])
+    return int(same.sum()) / max(len(same), 1)

@@ -22,6 +22,7 @@ from cbowkit.training.checkpoints import Checkpoints
 from cbowkit.training.loop import Position
 from cbowkit.training.model import Frozen, Model, Report, job_for
 from cbowkit.training.pacing import frozen_rows, paces_for, sampling_counts
+from cbowkit.training.pairs import repeated_share
 from cbowkit.training.reading import read
 from cbowkit.training.settings import Settings, check_negatives, with_fixed_defaults
 from cbowkit.training.start import Start
@@ -71,7 +72,8 @@ def prepare(request: Request, hardware: Hardware, checkpoints: Checkpoints) -> P
 
     words = choose_words(corpus, given, start, saved)
     vocabulary, counts = words.vocabulary, words.counts
-    settings = Settings.complete(given, int(vocabulary.counts.sum()), counts, hardware.is_gpu)
+    tokens, repeats = int(vocabulary.counts.sum()), repeated_share(corpus.stored)
+    settings = Settings.complete(given, tokens, counts, hardware.is_gpu, repeats)
     start = start and start.suited_to(settings)
     earlier = _earlier(saved, start, settings.sections)
     chosen = sorted({*request.settings, *earlier.chosen})

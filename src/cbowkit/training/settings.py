@@ -59,6 +59,8 @@ def _alpha(run: SimpleNamespace) -> float:
     alpha = min(max(0.075 * (4e7 / (run.tokens * run.epochs)) ** 0.15, 0.035), 0.1)
     if run.skipgram:  # whose target takes the updates of its whole window at once
         alpha *= 0.55 * min(6 / (run.window + 1), 1)
+        # In a run of one word, all of a tile pulls the same rows the same way, and would overshoot.
+        alpha *= 1 - 0.7 * min(max(run.repeats / 0.25 - 1, 0), 1)
     if run.hierarchical and (run.negative or not run.skipgram):  # with many more rows for each word
         alpha *= 0.6
     if not (run.skipgram or run.hierarchical) and 500 <= run.words <= run.tokens * run.epochs / 250:
@@ -183,10 +185,20 @@ class Settings:
         object.__setattr__(self, "subwords", ngram_lengths("subwords", self.subwords))  # not a list
 
     @classmethod
-    def complete(cls, given: dict[str, Any], tokens: int, counts: np.ndarray, on_gpu: bool) -> Self:
-        """Fill in what was not `given`, for a run on `tokens` and words with `counts` in all."""
+    def complete(
+        cls,
+        given: dict[str, Any],
+        tokens: int,
+        counts: np.ndarray,
+        on_gpu: bool,
+        repeats: float = 0,
+    ) -> Self:
+        """Fill in what was not `given`, for a run on `tokens` and words with `counts` in all.
+
+        `repeats` is the share of the tokens that are the same as the one before.
+        """
         facts = {"tokens": tokens, "total": int(counts.sum()), "evenness": evenness(counts)}
-        run = SimpleNamespace(on_gpu=on_gpu, words=len(counts), **facts, **given)
+        run = SimpleNamespace(on_gpu=on_gpu, words=len(counts), repeats=repeats, **facts, **given)
         for name, setting in SETTINGS.items():
             if name not in given:
                 default = setting.default
