@@ -10,6 +10,7 @@ import pytest
 from backends import assert_equal
 
 import cbowkit
+from cbowkit.backend import BACKENDS
 from cbowkit.cli import main
 
 TEXT = "".join(" ".join(sentence) + "\n" for sentence in oracles.two_topics())
@@ -143,3 +144,8 @@ def test_predictions_and_filters(run):
     model.vectors.save("v.txt")
     assert "no counts" in run("similar v.txt 1 --min-count 2", fails=True)
     assert "v.txt" in run("predict v.txt 1", fails=True)
+
+
+def test_the_help_names_every_backend(run):
+    shown = run("demo --help")
+    assert all(name in shown for name in BACKENDS)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 from text.decoding import sentences
 from xopen import xopen
 
@@ -316,3 +317,13 @@ def test_words_between_zero_width_spaces(read):
     assert read(text, tokenizer="words") == [text.replace("\u200b", " ").split()]
     with pytest.raises(ValueError, match='"words" splits at its zero-width spaces'):
         read(text)
+
+
+def test_a_sparse_matrix_is_refused_with_advice():
+    with pytest.raises(TypeError, match="sparse matrix; if it is a graph, pass an array of random"):
+        Corpus(csr_array(np.eye(3, dtype=int)))
+
+
+def test_options_come_too_late_for_a_corpus():
+    with pytest.raises(ValueError, match="too late for tokenizer; pass such options when you make"):
+        cbowkit.train(Corpus(SENTENCES), tokenizer="char")

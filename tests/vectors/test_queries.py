@@ -125,6 +125,22 @@ def test_an_id_gets_no_spelling_hints():
         Vectors([999, 9999], np.eye(2))[99999]
     with pytest.raises(KeyError, match="did you mean '999'"):
         Vectors(["999", "9999"], np.eye(2))[999]
+    with pytest.raises(KeyError, match=r"999.0 is not in the vocabulary; did you mean 999\?$"):
+        Vectors([999, 9999], np.eye(2))[999.0]
+
+
+@pytest.mark.parametrize(("key", "query"), [(12, "12"), ("12", 12), (12, 12.0), ("12", 12.0)])
+def test_a_known_id_of_the_wrong_type_is_not_skipped(key, query):
+    vectors = Vectors([key, type(key)(13)], np.eye(2))
+    with pytest.raises(TypeError, match=f"queries holds {query!r}, but the key is {key!r}"):
+        vectors.most_similar_batch([query], skip_unknown=True)
+    unknown = [type(query)(14), None, float("nan")]
+    assert vectors.most_similar_batch(unknown, skip_unknown=True) == [[], [], []]
+
+
+def test_a_matrix_in_place_of_the_keys():
+    with pytest.raises(TypeError, match=r"keys must be strings or integers, got the row \[1.0"):
+        Vectors(np.eye(2), ["a", "b"])
 
 
 @pytest.mark.parametrize("keys", [{"b": 1, "a": 0}, {1: "b", 0: "a"}])

@@ -30,7 +30,7 @@ from cbowkit.training.settings import Setting, with_settings
 
 _DEMO_WORDS = ("three", "sister", "ship", "morning", "walked", "happy")
 
-Backend = Annotated[str, Option(help="auto, numpy, cupy or jax.")]
+Backend = Annotated[str, Option(help="auto, numpy, cupy, jax or torch.")]
 
 
 def _check(output: Path, inputs: list[Path]) -> None:

@@ -20,6 +20,8 @@ def keys_in_order(keys: Iterable[Any]) -> list[Key]:
     elif hasattr(keys, "to_pylist"):  # Arrow, which would yield its own scalars
         keys = keys.to_pylist()
     listed = [key.item() if isinstance(key, np.generic) else key for key in keys]
+    if listed and isinstance(listed[0], list | np.ndarray):
+        raise TypeError(f"keys must be strings or integers, got the row {listed[0]!r:.60}")
     if len(set(listed)) != len(listed):
         raise ValueError(f"the key {Counter(listed).most_common(1)[0][0]!r} is repeated")
     return listed

@@ -17,7 +17,10 @@ def as_corpus(
     options = {name: value for name, value in options.items() if value is not None}
     if isinstance(source, Corpus):
         if late := [name for name in options if name != "workers"]:
-            raise ValueError(f"a Corpus is already read; give {', '.join(late)} to Corpus(...)")
+            raise ValueError(
+                f"this Corpus is already read, so it is too late for {', '.join(late)}; "
+                "pass such options when you make the Corpus"
+            )
         return source
     if like is None:
         return Corpus(source, **options)

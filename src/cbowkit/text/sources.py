@@ -30,6 +30,11 @@ def classify(source: Any) -> tuple[list[Path] | None, Any]:
         return None, column
     if is_open_file(source):
         return None, source
+    if hasattr(type(source), "toarray"):
+        raise TypeError(
+            "cannot read a corpus from a sparse matrix; if it is a graph, pass an array of random "
+            "walks on it, and if its rows are baskets, pass a list of each row's column numbers"
+        )
     if isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
         raise TypeError(f"cannot read a corpus from {type(source).__name__}; {FORMS}")
     items = columns.values_of(source)

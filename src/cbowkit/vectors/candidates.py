@@ -187,6 +187,18 @@ def _known_rows(lookup: Lookup, name: str, keys: list[Any]) -> Iterator[int]:
             raise TypeError(
                 f"{name} must hold keys, which are strings or integers; got {key!r:.60}"
             )
-        numeric = isinstance(key, str) and key.removeprefix("-").isdecimal() and len(key) < 99
-        if (meant := int(key) if numeric else str(key)) in lookup:
-            raise TypeError(f"{name} holds {key!r}, but the key is {meant!r}; convert its type")
+        refuse_mistyped(lookup, name, key)
+
+
+def refuse_mistyped(lookup: Lookup, name: str, key: Any) -> None:
+    """Raise if an unknown `key` is a known one in another type, such as "12" or 12.0 for 12."""
+    meant: list[Key] = []
+    if isinstance(key, str):
+        if key.removeprefix("-").isdecimal() and len(key) < 99:
+            meant = [int(key)]
+    elif isinstance(key, numbers.Integral):
+        meant = [str(key)]
+    elif isinstance(key, float | np.floating) and key.is_integer():
+        meant = [int(key), str(int(key))]
+    for known in filter(lookup.__contains__, meant):
+        raise TypeError(f"{name} holds {key!r}, but the key is {known!r}; convert its type")

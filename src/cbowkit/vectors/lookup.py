@@ -40,6 +40,8 @@ class UnknownKeyError(KeyError):
 
     def __str__(self) -> str:
         key, text = self.args[0], str(self.args[0]).lower()
+        if isinstance(key, float | np.floating) and key.is_integer():  # as pandas has ids with gaps
+            text = str(int(key))
         known = {str(k).lower(): k for k in reversed(self._keys[:200_000])}
         if text.removeprefix("-").isdigit():  # an id is never near another, but may be mistyped
             known = {name: k for name, k in known.items() if name == text}

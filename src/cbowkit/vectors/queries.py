@@ -18,7 +18,13 @@ from cbowkit.backend import (
 from cbowkit.checks import flag
 from cbowkit.text.spelling import Key
 from cbowkit.vectors import ranking
-from cbowkit.vectors.candidates import Candidates, Neighbours, excluded_rows, excluded_rows_of_each
+from cbowkit.vectors.candidates import (
+    Candidates,
+    Neighbours,
+    excluded_rows,
+    excluded_rows_of_each,
+    refuse_mistyped,
+)
 from cbowkit.vectors.lookup import Lookup, as_list, beside_matrix, is_vector
 
 
@@ -195,7 +201,10 @@ class Queries(Lookup):
             vectors = _query(self._viewed, queries, 2)
             rows, found = np.full(vectors.shape[0], -1), np.ones(vectors.shape[0], bool)
         else:
-            vectors, rows, found = self.gather(as_list(queries), self._viewed, skip=skip)
+            keys = as_list(queries)
+            vectors, rows, found = self.gather(keys, self._viewed, skip=skip)
+            for key in itertools.compress(keys, ~found):
+                refuse_mistyped(self, "queries", key)
         lists = itertools.compress(excluded_rows_of_each(self, exclude, len(found)), found)
         excluded = [others | {own} for others, own in zip(lists, rows.tolist(), strict=True)]
         answers = iter(candidates.nearest(vectors, *self._searched(), excluded))
