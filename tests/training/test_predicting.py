@@ -144,3 +144,10 @@ def test_the_input_vectors_keep_the_spelling():
     model = cbowkit.train(oracles.two_topics(), tokenizer="words", vector_size=16, backend="numpy")
     assert_equal(model.input_vectors["A1"], model.weights.input[model.keys.index("a1")])
     assert_equal(model.input_vectors.counts, model.counts)
+
+
+def test_known_ids_of_the_wrong_type_are_not_skipped():
+    model = cbowkit.train([["12", "13"]] * 50, vector_size=8)
+    with pytest.raises(TypeError, match="a context holds 12, but the key is '12'"):
+        model.predict_batch([[12]], skip_unknown=True)
+    assert model.predict_batch([[14]], skip_unknown=True) == [[]]

@@ -81,7 +81,8 @@ class Loop:
         if not losses and not has_pairs(self._plan.ids, self._plan.vocabulary.rows[1:] >= 0):
             raise NothingToLearn(
                 "no two kept words share a sentence. Put whole "
-                "sentences on each line, or lower min_count"
+                "sentences on each line, or lower min_count; for an event log, name the column "
+                "of users or sessions with group= (--group)"
             )
         if len(losses) + 1 == self._settings.epochs:
             raise NothingToLearn(

@@ -21,7 +21,13 @@ from cbowkit.backend import (
 from cbowkit.checks import flag
 from cbowkit.host.spans import spans
 from cbowkit.model.chances import Odds, SampledChances, TreeChances
-from cbowkit.vectors.candidates import Candidates, Neighbours, excluded_rows_of_each, is_gap
+from cbowkit.vectors.candidates import (
+    Candidates,
+    Neighbours,
+    excluded_rows_of_each,
+    is_gap,
+    refuse_mistyped,
+)
 from cbowkit.vectors.lookup import as_list
 from cbowkit.vectors.means import weighted_means
 
@@ -131,6 +137,9 @@ def _known_rows(model: "Model", context: Any, skip_unknown: bool) -> list[int]:
     if model.phrases and all(isinstance(word, str) for word in words):
         words = model.phrases(words)
     rows = [row for row in model.vectors.gather_rows(words) if row >= 0]
+    if skip_unknown and not rows:
+        for word in words:
+            refuse_mistyped(model.vectors, "a context", word)
     if rows or skip_unknown:
         return rows
     if not words:
