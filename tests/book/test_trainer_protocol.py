@@ -91,3 +91,39 @@ def test_a_part_sees_its_layers_update(put):
     layer.backward(loss.backward())
     cbowkit.SGD(4).update(layer.params, layer.grads)
     assert_close(layer.forward(h, TARGET), np.array([2.0, 1, 1, 1, 2, 1]))
+
+
+@pytest.mark.jax
+def test_sums_of_gradients_that_were_collected_once_are_refused():
+    xp = cbowkit.get_backend("jax")
+    W = xp.ones((V, H))
+    layers = [Embedding(W), Embedding(W)]
+    collected = [layer.grads[0] for layer in layers]
+    for layer in layers:
+        layer.backward(layer.forward(TARGET))
+    with pytest.raises(RuntimeError, match="starting zeros"):
+        Adam().update([W], [collected[0] + collected[1]])
+
+    cbowkit.SGD(1).update([W], [layers[0].grads[0] + layers[1].grads[0]])
+    assert float(layers[1].params[0][2, 0]) == -1
+    del collected
+    Adam().update(layers[0].params, [0 * layers[0].grads[0]])  # frozen on purpose
+
+
+@pytest.mark.jax
+def test_an_optimizer_that_updates_only_a_copy_gets_a_warning(monkeypatch):
+    monkeypatch.setattr("cbowkit.book.holders._IDLE", 3)
+    model = CBOW(V, H, 1, CORPUS, backend="jax")
+
+    def run(choose):
+        for _ in range(4):
+            model.forward(CONTEXTS, TARGET)
+            model.backward()
+            params = choose(model.params)
+            for i, grad in enumerate(model.grads):
+                params[i] -= 0.1 * grad
+
+    run(lambda params: params)
+    with pytest.warns(RuntimeWarning, match="this CBOW have not changed") as caught:
+        run(list)
+    assert [warning.filename for warning in caught] == [__file__]

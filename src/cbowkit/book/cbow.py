@@ -14,12 +14,13 @@ from cbowkit.backend import (
     namespace_of,
     on_device_of,
     put_beside,
+    summable,
 )
 from cbowkit.book.embedding import Embedding
 from cbowkit.book.layer import Layer, no_forward
 from cbowkit.book.negative_sampling import NegativeSamplingLoss
 from cbowkit.book.one_hot import OneHot
-from cbowkit.book.operands import in_sum_dtype, row_ids
+from cbowkit.book.operands import row_ids
 from cbowkit.book.table_layer import beside_weights
 from cbowkit.book.unigram_sampler import UnigramSampler
 from cbowkit.checks import integer_array, whole_number
@@ -139,7 +140,7 @@ class CBOW(Layer):
         Raises:
             RuntimeError: No `forward` came first.
         """
-        self._refuse_capture()
+        self._begin_backward()
         embed, ns_loss = self._parts()
         if embed.idx is None:
             raise no_forward(self)
@@ -166,7 +167,7 @@ def _floating(anchor: Array, dtype: Any) -> Any:
 
 @jitted()
 def _mean(rows: Array) -> Array:
-    return namespace_of(rows).mean(in_sum_dtype(rows)[0], axis=1)
+    return namespace_of(rows).mean(summable(rows), axis=1)
 
 
 @jitted("count")

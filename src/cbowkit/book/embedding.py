@@ -5,7 +5,7 @@ from typing import Any
 from cbowkit.backend import Array
 from cbowkit.book.layer import no_forward
 from cbowkit.book.matmul import row_sums, rows_of
-from cbowkit.book.operands import check_shape, floats, in_sum_dtype, row_ids
+from cbowkit.book.operands import check_shape, floats, row_ids
 from cbowkit.book.table_layer import TableLayer, beside_weights
 
 
@@ -64,10 +64,8 @@ class Embedding(TableLayer):
         """
         if self.idx is None:
             raise no_forward(self)
-        self._refuse_capture()
+        self._begin_backward()
         W = self.params[0]
         dout = floats("dout", dout, W)
         check_shape("dout", dout, (*self.idx.shape, W.shape[1]), "the output")
-        sums = row_sums(in_sum_dtype(self.grads[0])[0], self.idx, dout)
-        if sums is not self.grads[0]:  # on JAX, and in half precision
-            self._store_grad(0, sums)
+        self.grads[0] = row_sums(self.grads[0], self.idx, dout)

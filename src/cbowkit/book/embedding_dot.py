@@ -3,10 +3,10 @@
 import functools
 from typing import Any
 
-from cbowkit.backend import Array, jitted, matmul, namespace_of
+from cbowkit.backend import Array, jitted, matmul, namespace_of, summable
 from cbowkit.book.embedding import Embedding
 from cbowkit.book.layer import no_forward
-from cbowkit.book.operands import check_shape, floats, in_sum_dtype, row_ids, widest_dtype
+from cbowkit.book.operands import check_shape, floats, row_ids, widest_dtype
 from cbowkit.book.table_layer import TableLayer, beside_weights
 
 
@@ -81,7 +81,7 @@ class EmbeddingDot(TableLayer):
         """
         if self.cache is None:
             raise no_forward(self)
-        self._refuse_capture()
+        self._begin_backward()
         h, rows = self.cache
         dout = floats("dout", dout, rows)
         check_shape("dout", dout, rows.shape[:-1], "the scores")
@@ -94,7 +94,7 @@ class EmbeddingDot(TableLayer):
 @jitted()
 def _scores(h: Array, rows: Array) -> Array:
     xp, dtype = namespace_of(h), widest_dtype(h, rows)
-    h, rows = in_sum_dtype(h, rows)
+    h, rows = summable(h), summable(rows)
     scores = matmul(_by_example(rows), h[:, :, None])
     return xp.astype(xp.reshape(scores, rows.shape[:-1]), dtype, copy=False)
 
@@ -103,7 +103,7 @@ def _scores(h: Array, rows: Array) -> Array:
 def _gradients(h: Array, rows: Array, dout: Array) -> tuple[Array, Array]:
     """Those of `h` and of `rows`."""
     xp, dtype = namespace_of(h), h.dtype
-    h, rows, dout = in_sum_dtype(h, rows, _by_example(dout[..., None]))
+    h, rows, dout = map(summable, (h, rows, _by_example(dout[..., None])))
     dh = xp.astype(matmul(dout.mT, _by_example(rows))[:, 0, :], dtype, copy=False)
     return dh, xp.reshape(dout * h[:, None, :], rows.shape)
 

@@ -1,33 +1,15 @@
 """The book's mutable layers on JAX, whose arrays never change and whose `jit` replays a record."""
 
-import weakref
 from typing import Any, Self
 
 from cbowkit.backend import Array, backend_of, is_traced, namespace_of, put_beside, register_pytree
+from cbowkit.book import holders
 
 FUNCTIONAL_FORM = (
     "Pass the layer as an argument and return what changes, as in "
     "jax.jit(lambda layer, x: layer.forward(x))(layer, x) or "
     "jax.grad(lambda layer: layer.forward(x).sum())(layer).params"
 )
-_unwritten: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
-_layers: "weakref.WeakSet[Layer]" = weakref.WeakSet()
-
-
-def replace_param(params: list[Array], index: int, new: Array) -> None:
-    """`params[index] = new`, on a backend that cannot change the old array in place.
-
-    If `params` is a copy of layers' lists, as the book's `Trainer` makes, those change too.
-    """
-    old, lists = params[index], [getattr(layer, "params", []) for layer in _layers]
-    for held in [params] if any(held is params for held in lists) else [params, *lists]:
-        for place in [i for i, param in enumerate(held) if param is old]:
-            held[place] = new
-
-
-def is_unwritten(grad: Array) -> bool:
-    """Whether `grad` is the JAX zeros that a layer began with, which `backward` cannot fill."""
-    return _unwritten.get(id(grad)) is grad
 
 
 class Layer:
@@ -40,15 +22,14 @@ class Layer:
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
         register_pytree(cls)
-        _layers.add(layer := super().__new__(cls))
+        holders.watch(layer := super().__new__(cls))
         return layer
 
     def _own(self, params: list[Array]) -> None:
         self.params = params
         self.grads = [namespace_of(param).zeros_like(param) for param in params]
         self._made_under_jit = backend_of(params[0]).is_staging()
-        if not backend_of(params[0]).in_place:
-            _unwritten.update({id(grad): grad for grad in self.grads})
+        holders.note_starting_zeros(self)
 
     def _refuse_capture(self) -> None:
         W = self.params[0]
@@ -57,6 +38,11 @@ class Layer:
                 f"jax.jit would freeze the weights of this {type(self).__name__}, and miss every "
                 f"later update. {FUNCTIONAL_FORM}"
             )
+
+    def _begin_backward(self) -> None:
+        self._refuse_capture()
+        if not self._made_under_jit:
+            holders.count_backward(self)
 
     def _move_to(self, array: Array) -> None:
         if is_traced(array) and not is_traced(self.params[0]) and not self._made_under_jit:

@@ -3,18 +3,10 @@
 import math
 from typing import Any
 
-from cbowkit.backend import (
-    Array,
-    as_array,
-    backend_of,
-    device_of,
-    is_array,
-    jitted,
-    matmul,
-    namespace_of,
-)
+from cbowkit.backend import Array, backend_of, jitted, matmul, namespace_of
 from cbowkit.book.layer import no_forward
 from cbowkit.book.one_hot import OneHot
+from cbowkit.book.operands import reals
 from cbowkit.book.table_layer import TableLayer, beside_weights
 
 
@@ -37,17 +29,11 @@ class MatMul(TableLayer):
     x: Array = None
 
     def _operand(self, name: str, value: Any) -> Array:
-        self._refuse_capture()
         W = self.params[0]
         if isinstance(value, OneHot):
             namespace_of(W, value.ids)
             return value
-        listed, value = not is_array(value), as_array(value)
-        if listed:
-            value = namespace_of(W).asarray(value.tolist(), dtype=W.dtype, device=device_of(W))
-        if not namespace_of(W, value).isdtype(value.dtype, ("bool", "integral", "real floating")):
-            raise TypeError(f"{name} must hold real numbers, got {value.dtype}")
-        return value
+        return reals(name, value, W, W.dtype)
 
     @beside_weights
     def forward(self, x: Any) -> Array:
@@ -63,6 +49,7 @@ class MatMul(TableLayer):
             ValueError: The last axis of x is not V long.
             TypeError: x is of another backend than W.
         """
+        self._refuse_capture()
         x, W = self._operand("x", x), self.params[0]
         if x.shape[-1:] != W.shape[:1]:
             raise ValueError(
@@ -88,6 +75,7 @@ class MatMul(TableLayer):
             RuntimeError: There has been no `forward`.
             ValueError: `dout` has another shape than that result.
         """
+        self._begin_backward()
         x, W, dout = self.x, self.params[0], self._operand("dout", dout)
         if x is None:
             raise no_forward(self)

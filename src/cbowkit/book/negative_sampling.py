@@ -3,10 +3,10 @@
 import functools
 from typing import Any
 
-from cbowkit.backend import Array, device_of, jitted, namespace_of
+from cbowkit.backend import Array, device_of, jitted, namespace_of, summable
 from cbowkit.book.embedding_dot import EmbeddingDot
 from cbowkit.book.layer import no_forward
-from cbowkit.book.operands import floats, in_sum_dtype, row_ids
+from cbowkit.book.operands import floats, row_ids
 from cbowkit.book.sigmoid import SigmoidWithLoss
 from cbowkit.book.table_layer import TableLayer, beside_weights
 from cbowkit.book.unigram_sampler import UnigramSampler
@@ -94,7 +94,7 @@ class NegativeSamplingLoss(TableLayer):
                 f"negatives must have shape ({target.shape[0]}, K), got {tuple(negatives.shape)}"
             )
         words, labels = _questions(target, negatives)
-        scores = self.embed_dot_layers[0].borrow(self)._forward(in_sum_dtype(h)[0], words)
+        scores = self.embed_dot_layers[0].borrow(self)._forward(summable(h), words)
         self._h_dtype = h.dtype
         return self.loss_layers[0]._forward(scores, labels)
 
@@ -113,7 +113,7 @@ class NegativeSamplingLoss(TableLayer):
         """
         if self._h_dtype is None:
             raise no_forward(self)
-        self._refuse_capture()
+        self._begin_backward()
         embed_dot = self.embed_dot_layers[0].borrow(self)
         dh = embed_dot.backward(self.loss_layers[0].backward(dout))
         self.grads[0] = embed_dot.grads[0]

@@ -1,4 +1,4 @@
-"""What the layers of chapter 4 take: ids and floats, checked and put beside the weights."""
+"""What the layers take: ids and floats, checked and put beside the weights."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from cbowkit.backend import (
     Array,
     as_array,
     backend_of,
+    device_of,
     is_array,
     namespace_of,
     put_beside,
@@ -26,14 +27,25 @@ def row_ids(name: str, ids: Any, W: Array) -> Array:
     return ids
 
 
-def floats(name: str, values: Any, beside: Array) -> Array:
-    """`values` as floats of the backend of `beside`. Integers and lists become its `sum_dtype`."""
-    if is_array(values) and namespace_of(beside, values).isdtype(values.dtype, "real floating"):
-        return values
-    values = as_array(values)
-    if not namespace_of(values).isdtype(values.dtype, ("bool", "integral", "real floating")):
+def reals(name: str, values: Any, beside: Array, dtype: Any) -> Array:
+    """An array of the backend of `beside` as it is, or a list as floats of `dtype`."""
+    listed, values = not is_array(values), as_array(values)
+    xp = namespace_of(values) if listed else namespace_of(beside, values)
+    if not xp.isdtype(values.dtype, ("bool", "integral", "real floating")):
         raise TypeError(f"{name} must hold real numbers, got {values.dtype}")
-    return namespace_of(beside).astype(put_beside(beside, values), sum_dtype(beside))
+    if listed:
+        return namespace_of(beside).asarray(values.tolist(), dtype=dtype, device=device_of(beside))
+    return values
+
+
+def floats(name: str, values: Any, beside: Array) -> Array:
+    """`reals` as floats. Integers and lists take the `summable_type` of `beside`."""
+    ops = backend_of(beside)
+    dtype = ops.summable_type(beside)
+    values = reals(name, values, beside, dtype)
+    if ops.xp.isdtype(values.dtype, "real floating"):
+        return values
+    return ops.xp.astype(put_beside(beside, values), dtype)
 
 
 def check_shape(name: str, values: Array, expected: tuple[int, ...], source: str) -> None:
@@ -47,15 +59,3 @@ def widest_dtype(*arrays: Array) -> Any:
     """The first of their floating-point types that has the most bits."""
     xp = namespace_of(*arrays)
     return max((array.dtype for array in arrays), key=lambda dtype: xp.finfo(dtype).bits)
-
-
-def sum_dtype(*arrays: Array) -> Any:
-    """The type to add them in: float32, unless one is wider."""
-    xp = namespace_of(*arrays)
-    return xp.float64 if any(array.dtype == xp.float64 for array in arrays) else xp.float32
-
-
-def in_sum_dtype(*arrays: Array) -> list[Array]:
-    """The arrays in their `sum_dtype`."""
-    xp, dtype = namespace_of(*arrays), sum_dtype(*arrays)
-    return [array if array.dtype == dtype else xp.astype(array, dtype) for array in arrays]

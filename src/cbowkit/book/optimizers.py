@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from cbowkit.backend import Array, backend_of, current_device, jitted, namespace_of, summable
-from cbowkit.book.layer import is_unwritten, replace_param
+from cbowkit.book.holders import is_unwritten, replace_param
 from cbowkit.checks import real_number
 
 
@@ -32,10 +32,11 @@ def _check(params: list[Array], grads: list[Array]) -> None:
             "update changes its arguments, which jax.jit would lose. Call it outside, or return "
             "new weights: jax.tree.map(lambda p, g: p - lr * g, model, jax.grad(loss)(model))"
         )
-    if any(map(is_unwritten, grads)):
+    if any(map(is_unwritten, params, grads)):
         raise RuntimeError(
-            "grads holds a layer's starting zeros. JAX arrays never change, so call backward, and "
-            "then pass each layer's own lists: optimizer.update(layer.params, layer.grads)"
+            "grads holds a layer's starting zeros, or sums of them. JAX arrays never change, so "
+            "call backward, and then pass each layer's own lists: "
+            "optimizer.update(layer.params, layer.grads)"
         )
 
 

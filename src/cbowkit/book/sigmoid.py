@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cbowkit.backend import Array, as_array, is_traced, jitted, namespace_of, on_device_of
+from cbowkit.backend import Array, as_array, is_traced, jitted, namespace_of, on_device_of, summable
 from cbowkit.book.layer import Layer, no_forward
-from cbowkit.book.operands import check_shape, floats, in_sum_dtype
+from cbowkit.book.operands import check_shape, floats
 
 
 class SigmoidWithLoss(Layer):
@@ -84,7 +84,7 @@ def _are_chances(t: Array) -> Array:
 def _sigmoid(x: Array, t: Array) -> tuple[Array, Array]:
     """The probabilities and the loss."""
     xp = namespace_of(x)
-    x, t = in_sum_dtype(x, t)
+    x, t = summable(x), summable(t)
     zeros = xp.zeros_like(x)
     if_yes, if_no = xp.logaddexp(zeros, -x), xp.logaddexp(zeros, x)  # -log y and -log(1 - y)
     loss = xp.sum(t * if_yes + (1 - t) * if_no) / x.shape[0]
@@ -93,5 +93,4 @@ def _sigmoid(x: Array, t: Array) -> tuple[Array, Array]:
 
 @jitted("dtype")
 def _slopes(y: Array, t: Array, dout: float | Array, dtype: Any) -> Array:
-    y, t = in_sum_dtype(y, t)
-    return namespace_of(y).astype((y - t) * dout / y.shape[0], dtype, copy=False)
+    return namespace_of(y).astype((y - summable(t)) * dout / y.shape[0], dtype, copy=False)

@@ -108,6 +108,7 @@ class SimpleCBOW(Layer):
         """
         if self._layers is None:
             raise no_forward(self)
+        self._begin_backward()
         into, out, softmax = self._layers
         share = out.backward(softmax.backward(dout))[..., None, :] / (2 * self.window_size)
         into.backward(
