@@ -106,7 +106,7 @@ class JaxBackend(Backend):
         return sequence.at[..., items].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
     def true_positions(self, mask: Array) -> Array:
-        return self.xp.nonzero(mask, size=mask.shape[0], fill_value=0)[0].astype(np.int32)
+        return self.xp.nonzero(mask, size=mask.shape[0], fill_value=-1)[0].astype(np.int32)
 
     def one_hot(self, ids: Array, width: int, dtype: Any) -> Array:
         host = self.viewed(ids) if ids.size * width * np.dtype(dtype).itemsize >= _LARGE else ids

@@ -166,12 +166,11 @@ class Backend:
         return self.xp.stack([sequence[..., j : j + shape[-2]] for j in offsets], axis=-1)
 
     def true_positions(self, mask: Array) -> Array:
-        """The int32 positions where 1-D `mask` is true, padded with 0 to the length of `mask`."""
-        xp = self.xp
-        found = xp.nonzero(mask)[0]
-        positions = xp.zeros(mask.shape, dtype=xp.int32, device=self.device(mask))
-        positions[: found.shape[0]] = xp.astype(found, xp.int32)
-        return positions
+        """The positions where 1-D `mask` is true.
+
+        Where shapes must be fixed, bad ones follow, up to the length of `mask`.
+        """
+        return self.xp.nonzero(mask)[0]
 
     def widened(self, ids: Array) -> Array:
         """`ids` in a signed type that holds any row number, where a bad id stays bad."""

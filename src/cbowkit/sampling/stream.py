@@ -1,5 +1,6 @@
 """Subsampling a chunk and cutting batches from it, on the device of any backend."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cbowkit.backend import Array, backend_of, jitted
@@ -37,16 +38,19 @@ class Stream(NamedTuple):
     negative_salt: Array
 
 
-@jitted()
-def _kept(tokens: Array, thresholds: Array, salt: Array) -> tuple[Array, Array]:
-    """Which tokens subsampling keeps, and how many."""
-    ops = backend_of(tokens)
-    xp, size, parts = ops.xp, tokens.shape[0], []
+def _choices(tokens: Array, thresholds: Array, salt: Array) -> Iterator[tuple[Array, Array]]:
+    """The tokens, in blocks that fit a CPU's cache, and which of them subsampling keeps."""
+    ops, size = backend_of(tokens), tokens.shape[0]
     for span in spans(size, ops.block_size(tokens, 2**15, size)):
-        places = xp.arange(span.start, span.stop, dtype=xp.int32, device=ops.device(tokens))
-        parts.append((random_bits(places, salt) >> 1) < ops.take_rows(thresholds, tokens[span]))
-    keep = parts[0] if len(parts) == 1 else xp.concat(parts)
-    return keep, xp.sum(xp.astype(keep, xp.int32), dtype=xp.int32)
+        places = ops.xp.arange(span.start, span.stop, dtype=ops.xp.int32, device=ops.device(tokens))
+        block = tokens[span]
+        yield block, (random_bits(places, salt) >> 1) < ops.take_rows(thresholds, block)
+
+
+@jitted()
+def _count_kept(tokens: Array, thresholds: Array, salt: Array) -> Array:
+    xp = backend_of(tokens).xp
+    return sum(xp.count_nonzero(keep) for _, keep in _choices(tokens, thresholds, salt))
 
 
 @jitted("window")
@@ -55,18 +59,20 @@ def subsample(
 ) -> tuple[Array, Array, Array]:
     """The words and sentences of a `Stream`, and how many tokens it holds."""
     ops = backend_of(tokens)
-    xp, device = ops.xp, ops.device(tokens)
-    keep, kept = _kept(tokens, thresholds, salt)
-    sources = ops.true_positions(keep)
-    real = xp.arange(tokens.shape[0], dtype=xp.int32, device=device) < kept
-    ends = xp.cumulative_sum(xp.astype(tokens == 0, xp.int32), dtype=xp.int32)
+    xp, words, sentences, kept, ended = ops.xp, [], [], 0, 0
+    for block, keep in _choices(tokens, thresholds, salt):
+        sources = ops.true_positions(keep)
+        ends = ended + xp.cumulative_sum(xp.astype(block == 0, xp.int32), dtype=xp.int32)
+        words.append(ops.take_rows(ops.take_rows(rows, block), sources, fill=0))
+        sentences.append(ops.take_rows(ends, sources, fill=-1))
+        kept, ended = kept + xp.count_nonzero(keep), ends[-1]
 
-    def padded(values: Array, filler: int) -> Array:
-        margin = xp.full(window + TILE, filler, dtype=xp.int32, device=device)
-        return xp.concat([margin[:window], xp.where(real, values, filler), margin])
+    def padded(parts: list[Array], filler: int) -> Array:
+        rest = tokens.shape[0] - sum(part.shape[0] for part in parts) + window + TILE
+        margin = xp.full(rest, filler, dtype=xp.int32, device=ops.device(tokens))
+        return xp.concat([margin[:window], *parts, margin])
 
-    words = ops.take_rows(rows, ops.take_rows(tokens, sources))
-    return padded(words, 0), padded(ops.take_rows(ends, sources), -1), kept
+    return padded(words, 0), padded(sentences, -1), kept
 
 
 def cut_batches(
@@ -130,7 +136,7 @@ class Sampler:
 
     def count(self, chunk: Chunk) -> int:
         """That number alone."""
-        kept = _kept(self._tokens(chunk), self._thresholds, self._put(chunk.salts.keep))[1]
+        kept = _count_kept(self._tokens(chunk), self._thresholds, self._put(chunk.salts.keep))
         return self.plan.shape.batches_for(int(kept))
 
     def _tokens(self, chunk: Chunk) -> Array:
