@@ -172,3 +172,11 @@ def test_a_model_that_collects_its_arrays_once(xp, put):
     else:
         SGD(0.25).update(params, grads)
         assert_equal(layer.forward(x), [[0.5], [0.5]])
+
+
+@pytest.mark.parametrize("kind", [SoftmaxWithLoss, cbowkit.SigmoidWithLoss])
+def test_the_gradient_of_a_loss_is_one_number(kind):
+    layer = kind()
+    layer.forward(np.zeros((2, 2)), np.eye(2))
+    with pytest.raises(ValueError, match="dout must be a single number"):
+        layer.backward(np.ones(2))

@@ -148,3 +148,21 @@ def test_a_masked_id_has_no_effect(put, batches, tables, filler):
         results[-1] += F.step(weights, one, 0.1, 0.1)[0]
     for expected, found in zip(*results, strict=True):
         assert_close(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda w, b: F.loss(tuple(w), b), TypeError, r"Weights\(input, output\)"),
+        (lambda w, b: F.loss(w, list(b)), TypeError, "must be a Batch"),
+        (lambda w, b: F.loss(w, b._replace(mask=b.target)), TypeError, "must be bool"),
+        (lambda w, b: F.step(w, b, np.float32(-1)), ValueError, "rate must be 0 or positive"),
+        (lambda w, b: F.step(w, b, None), TypeError, "rate must be a number"),
+        (lambda w, b: F.step(w, b, [0.1, 0.2]), ValueError, "rate must be one number"),
+        (lambda w, b: F.steps(w, F.stack([b]), [0.1, 0.2]), ValueError, "one for each of the 1"),
+        (lambda w, b: F.stack([b, b._replace(mask=b.mask[:1])]), ValueError, "of one shape"),
+    ],
+)
+def test_arguments_of_the_wrong_kind_are_named(xp, put, batches, call, error, message):
+    with pytest.raises(error, match=message):
+        call(F.init(12, 4, backend=xp), type(batches[0])(*map(put, batches[0])))

@@ -146,3 +146,18 @@ def test_a_streams_own_keys_change_nothing():
 def test_bad_shards_and_keys(options, error, message):
     with pytest.raises(error, match=message):
         cbowkit.batches(WORDS, **options)
+
+
+@pytest.mark.parametrize("name", ["shuffle", "random_radius"])
+def test_a_string_is_not_a_flag(name):
+    with pytest.raises(TypeError, match=f"{name} must be True or False"):
+        cbowkit.batches(IDS, **{name: "no"})
+
+
+def test_subsampling_in_blocks_gives_the_same_batches(xp, monkeypatch):
+    expected = list(cbowkit.batches(IDS, **OPTIONS, min_count=40, backend="numpy"))
+    monkeypatch.setattr("cbowkit.backend.Backend.block_size", lambda *_: 50)
+    stream = cbowkit.batches(IDS, **OPTIONS, min_count=40, backend=xp)
+    assert len(stream) == len(expected)
+    for batch, other in zip(stream, expected, strict=True):
+        assert_equal(batch.contexts, other.contexts)

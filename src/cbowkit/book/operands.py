@@ -48,6 +48,12 @@ def floats(name: str, values: Any, beside: Array) -> Array:
     return ops.xp.astype(put_beside(beside, values), dtype)
 
 
+def check_single(name: str, value: Any) -> None:
+    """Refuse several numbers, which would be broadcast without a word."""
+    if not isinstance(value, int | float) and (shape := tuple(as_array(value).shape)):
+        raise ValueError(f"{name} must be a single number, got shape {shape}")
+
+
 def check_shape(name: str, values: Array, expected: tuple[int, ...], source: str) -> None:
     if tuple(values.shape) != tuple(expected):
         raise ValueError(

@@ -4,7 +4,7 @@ from typing import Any
 
 from cbowkit.backend import Array, as_array, is_traced, jitted, namespace_of, on_device_of, summable
 from cbowkit.book.layer import Layer, no_forward
-from cbowkit.book.operands import check_shape, floats
+from cbowkit.book.operands import check_shape, check_single, floats
 
 
 class SigmoidWithLoss(Layer):
@@ -72,6 +72,7 @@ class SigmoidWithLoss(Layer):
         """
         if self.y is None:
             raise no_forward(self)
+        check_single("dout", dout)
         return _slopes(self.y, self.t, dout, self._dtype)
 
 

@@ -15,6 +15,7 @@ from cbowkit.backend import (
 )
 from cbowkit.book.layer import Layer, no_forward
 from cbowkit.book.one_hot import OneHot
+from cbowkit.book.operands import check_single
 from cbowkit.book.preprocessing import convert_one_hot
 
 
@@ -83,6 +84,7 @@ class SoftmaxWithLoss(Layer):
         """
         if self.y is None:
             raise no_forward(self)
+        check_single("dout", dout)
         return _slopes(self.y, self.t, dout)
 
 

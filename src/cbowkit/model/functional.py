@@ -4,6 +4,7 @@ Whatever a batch masks out has no effect. Eager calls check its other ids. Under
 cannot: an example with a bad id is left out, and makes the loss NaN.
 """
 
+from numbers import Real
 from types import ModuleType
 
 from cbowkit.backend import (
@@ -31,7 +32,7 @@ from cbowkit.model import step as spec
 from cbowkit.model.weights import FirstWeights, Known, Weights
 from cbowkit.sampling.stream import Batch
 
-_beside_weights = on_device_of(lambda weights, *_, **__: weights.input)
+_beside_weights = on_device_of(lambda weights, *_, **__: getattr(weights, "input", None))
 
 
 def init(
@@ -169,7 +170,7 @@ def step(
     """
     model = _checked(weights, batch, 1, skipgram, paths)
     with backend_of(weights.input).untracked():
-        return _step(_own(weights), batch, *_numbers(weights.input, rate, weight_decay), *model)
+        return _step(_own(weights), batch, *_numbers(weights, batch, rate, weight_decay), *model)
 
 
 @jitted("skipgram", donate=("weights",))
@@ -193,10 +194,13 @@ def stack(batches: list[Batch]) -> Batch:
         A `Batch` whose fields have a first axis of length S.
 
     Raises:
-        ValueError: The list is empty.
+        ValueError: The list is empty, or the batches differ in shape.
     """
     if not batches:
         raise ValueError("stack needs at least one batch, and the list is empty")
+    shapes = {tuple(tuple(field.shape) for field in batch) for batch in batches}
+    if len(shapes) > 1:
+        raise ValueError(f"stack needs batches of one shape, got fields of {sorted(shapes)}")
     xp = namespace_of(*(batch.target for batch in batches))
     return Batch(*(xp.stack(fields) for fields in zip(*batches, strict=True)))
 
@@ -227,7 +231,9 @@ def steps(
     """
     model = _checked(weights, batches, 2, skipgram, paths)
     with backend_of(weights.input).untracked():
-        return _steps(_own(weights), batches, *_numbers(weights.input, rates, weight_decay), *model)
+        return _steps(
+            _own(weights), batches, *_numbers(weights, batches, rates, weight_decay), *model
+        )
 
 
 @jitted("skipgram", donate=("weights",))
@@ -245,6 +251,12 @@ def _checked(
     weights: Weights, batch: Batch, ndim: int, skipgram: bool, paths: Array
 ) -> tuple[bool, Array]:
     """Refuse what does not fit together. Returns `skipgram`, and `paths` beside the weights."""
+    for name, value, kind in (("weights", weights, Weights), ("the batch", batch, Batch)):
+        if not all(hasattr(value, field) for field in kind._fields):
+            raise TypeError(
+                f"{name} must be a {kind.__name__}, got {type(value).__name__}; "
+                f"make one with {kind.__name__}({', '.join(kind._fields)})"
+            )
     xp, ops = namespace_of(*map(as_array, weights), *batch), backend_of(weights.input)
     for table in weights:
         if not xp.isdtype(ops.summable_type(table), "real floating"):
@@ -270,6 +282,9 @@ def _checked(
         raise ValueError(f"{rule}; got tables of shapes {[tuple(t.shape) for t in weights]}")
     for ids in (batch.contexts, batch.target, batch.negatives):
         integer_array("the batch", ids)
+    for mask in (batch.mask, batch.context_mask):
+        if mask.dtype != xp.bool:
+            raise TypeError(f"the masks of the batch must be bool, got {mask.dtype}")
     check_range("the batch", _used_ids(batch), shape[0])
     if is_traced(skipgram):
         raise TypeError("skipgram must be True or False; under jax.jit, name it in static_argnames")
@@ -316,12 +331,20 @@ def _own(weights: Weights) -> Weights:
     return Weights(*map(backend_of(weights.input).writable, weights))
 
 
-def _numbers(table: Array, rate: float | Array, weight_decay: float | Array) -> tuple[Array, Array]:
-    values = {"rate": rate, "weight_decay": weight_decay}
-    for name, value in values.items():
-        if isinstance(value, int | float):
-            real_number(name, value, zero=True)
-    ops = backend_of(table)
-    kind = {"dtype": ops.summable_type(table), "device": ops.device(table)}
-    rate, decay = (ops.xp.asarray(value, **kind) for value in values.values())
-    return rate, decay
+def _numbers(
+    weights: Weights, batch: Batch, rate: float | Array, weight_decay: float | Array
+) -> tuple[Array, Array]:
+    ops = backend_of(weights.input)
+    kind = {"dtype": ops.summable_type(weights.input), "device": ops.device(weights.input)}
+
+    def checked(name: str, value: float | Array, each: tuple[int, ...]) -> Array:
+        if isinstance(value, Real | str | None):
+            value = real_number(name, value, zero=True)
+        array = ops.xp.asarray(value, **kind)
+        if tuple(array.shape) not in ((), each):
+            other = f", or one for each of the {each[0]} batches" if each else ""
+            raise ValueError(f"{name} must be one number{other}; got shape {tuple(array.shape)}")
+        return array
+
+    stacked = tuple(batch.target.shape[:-1])
+    return checked("rate", rate, stacked), checked("weight_decay", weight_decay, ())

@@ -5,7 +5,7 @@ from types import ModuleType
 from typing import Any
 
 from cbowkit.backend import anchor_for
-from cbowkit.checks import number_between, real_number, whole_number
+from cbowkit.checks import flag, number_between, real_number, whole_number
 from cbowkit.sampling.iterator import Batches, Shard
 from cbowkit.sampling.plan import (
     MAX_BATCH,
@@ -81,7 +81,7 @@ def batches(
         whole_number("batch_size", batch_size, most=MAX_BATCH),
         whole_number("window", window, most=MAX_WINDOW),
         whole_number("negative", negative, least=0, most=MAX_NEGATIVE),
-        bool(random_radius),
+        flag("random_radius", random_radius),
     )
     check_batch(shape.batch_size, shape.width)
     ns_exponent = number_between("ns_exponent", ns_exponent, -1, 1)
@@ -89,6 +89,7 @@ def batches(
     seed, start = whole_number("seed", seed, 0), whole_number("start", start, 0)
     if sample is not None:
         sample = real_number("sample", sample, zero=True, below=1)
+    shuffle = flag("shuffle", shuffle)
     part, anchor = _checked_shard(shard), anchor_for(backend, corpus)
     encoded = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
     if keys is not None:
