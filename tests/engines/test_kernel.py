@@ -117,6 +117,12 @@ def test_the_same_bits_when_the_marks_of_rows_run_out(monkeypatch):
     assert hands[0][2] < 2**31
 
 
+def test_a_row_may_have_more_hits_than_32_bits_hold():
+    shape = {"window": 1000, "negative": 1000, "batch_size": 4096, "vector_size": 4}
+    model = train([["a", "b"] * 2048], skipgram=True, sample=0, epochs=3, **shape)
+    assert model.losses[-1] < model.losses[0]
+
+
 def test_a_toy_needs_no_compiler_and_learns_the_same(python, tmp_path):
     code = f"""
 import sys, cbowkit
@@ -187,6 +193,10 @@ print(sum(compiling._dispatchers[0].stats.cache_hits.values()))
         )
         found.append(python(code, NUMBA_CACHE_DIR=str(tmp_path / "cache")).split())
     assert found == [["1", "0"], ["1", "1"], ["22", "0"]]
+    for path in (tmp_path / "cache").rglob("*.nbc"):  # as a crash may leave them
+        path.write_bytes(b"")
+    found = [python(code, NUMBA_CACHE_DIR=str(tmp_path / "cache")).split() for _ in range(2)]
+    assert found == [["22", "0"], ["22", "1"]]
 
 
 def test_the_kernel_imports_only_sources_that_renew_its_cache():

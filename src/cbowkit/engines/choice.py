@@ -21,8 +21,8 @@ def _is_toy(job: Job, first: FirstWeights, epochs: int) -> bool:
 
     Only the job counts, and not what is compiled or cached, so a call always gives the same bits.
     """
-    tokens = len(job.plan.ids)
-    batches, floats = tokens / job.plan.shape.batch_size, tokens * job.width * first.vector_size
+    batches = -(-len(job.plan.ids) // job.plan.shape.batch_size)
+    floats = batches * job.plan.shape.batch_size * job.width * first.vector_size
     return epochs * (4e-3 + batches * (3.5e-4 + 2e-9 * first.vocab_size) + floats * 2e-9) < _TOY
 
 

@@ -69,7 +69,8 @@ class Drawing(NamedTuple):
     paces: np.ndarray  # of each entry
     first: np.ndarray  # for each entry, the first entry that has its row
     row_hits: np.ndarray  # each row's hits, at its first entry
-    fades: np.ndarray  # the same, counting only hits as the first row of a bag
+    totals: np.ndarray  # the same at every entry of one tile
+    fades: np.ndarray  # a row's hits as the first row of a bag, at its first entry
 
 
 class Scratch(NamedTuple):
@@ -195,7 +196,8 @@ def allocate(
             hits=_entries(n, zeros(np.int32, fixed + extras)),
             paces=zeros(np.float32, fixed + extras),
             first=zeros(np.uint32, fixed + extras),
-            row_hits=zeros(np.int32, fixed + extras),
+            row_hits=zeros(np.int64, fixed + extras),
+            totals=zeros(np.float32, max(n.entries, n.extras)),
             fades=zeros(np.int32, fixed),
         )
 
@@ -206,7 +208,7 @@ def allocate(
             errors=zeros(VECTOR, n.width, n.targets + 1),
             blanks=zeros(VECTOR, 2, n.width),
             products=zeros(PARTS, max(sums, n.extras + LANES)),
-            sums=zeros(np.int32, max(sums, n.extras, n.entries)),
+            sums=zeros(np.int32, max(sums, n.extras)),
         )
 
     return drawn, shared, [(drawing(), scratch()) for _ in range(n.threads)]

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import pickle
 import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -88,13 +89,20 @@ def _compiled(function: types.FunctionType, signature: tuple[Any, ...], is_inner
     # changes. Processes that add different signatures at once can also swap them. So all that
     # decides the code goes into the name, and each cache holds one version of one function.
     compiler = numba.__version__, numba.config.BOUNDSCHECK, numba.config.CPU_NAME
-    facts = signature, compiler, llvmlite.binding.get_host_cpu_name()
+    facts = signature, compiler, numba.config.CPU_FEATURES, llvmlite.binding.get_host_cpu_name()
     digest = hashlib.sha256(_SOURCE_DIGEST + repr(facts).encode()).hexdigest()[:20]
     named = types.FunctionType(function.__code__, function.__globals__)
     named.__qualname__ = f"{function.__name__}_{digest}"
     jit = inner if is_inner else functools.partial(_njit, nogil=True)
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("NUMBA_DISABLE_JIT is set; unset it, or train with engine='portable'")
     try:
-        dispatcher = jit(signature, cache=True)(named)
+        dispatcher = jit(cache=True)(named)
+        try:
+            dispatcher.compile(signature)
+        except (EOFError, pickle.UnpicklingError):  # a crash has left the cache damaged
+            dispatcher.recompile()  # which empties it
+            dispatcher.compile(signature)
     except (RuntimeError, OSError):  # there is no folder for a cache, or its disk is full
         dispatcher = jit(signature)(named)
     _dispatchers.append(dispatcher)

@@ -64,7 +64,7 @@ def damp(w: Workspace, batch: int, slot: int, part: int, _: int) -> None:
     """Set each entry's rate and keep."""
     n, own, call, (low, count) = w.n, w.drawing, w.call, _extent(w, slot, part)
     rates, first = w.drawn.rates.all[slot][low:], own.first[low:]
-    paces, totals = own.paces[low:], w.own.sums
+    paces, totals = own.paces[low:], own.totals
     most, decay = float32(call.hit_cap * n.unit), float32(call.decay / n.unit)
     rate, fading = float32(call.rates[batch]), count if part < n.tiles else 0  # extras never fade
     prefetch_to_write(rates, 0, count)
@@ -72,7 +72,7 @@ def damp(w: Workspace, batch: int, slot: int, part: int, _: int) -> None:
     for i in each(count):
         totals[i] = own.row_hits[first[i]]
     for i in range(count):
-        rates[i] = most / larger(float32(totals[i]), most) * rate * paces[i]
+        rates[i] = most / larger(totals[i], most) * rate * paces[i]
     keeps = w.drawn.keeps.all[slot]
     for i in range(fading):
         keeps[low + i] = float32(1) - decay * rates[i] * float32(own.fades[low + i])
