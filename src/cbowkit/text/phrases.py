@@ -28,12 +28,16 @@ class Phrases:
 
     Attributes:
         scores: A dict from the key of each phrase to its score, best first.
+        passes: What each pass over the text found.
+        spelling: How the text's tokens were lower-cased and normalised.
+        tokenizer: The name of the tokenizer, or None if it was a function.
+        inputs: The files that were read, which `save` will not replace.
     """
 
     passes: tuple[Pass, ...]
     spelling: Spelling
-    tokenizer: str | None  # None for a function
-    inputs: list[Path] = field(default_factory=list, compare=False)  # which saving will not replace
+    tokenizer: str | None
+    inputs: list[Path] = field(default_factory=list, compare=False)
 
     def __repr__(self) -> str:
         return f"Phrases({len(self.scores):,} phrases)"
