@@ -101,9 +101,9 @@ def compare(name, size, ours, peer_name=None, peer=None):
 
 
 def _median(function, budget):
-    """The median time of as many calls as fill `budget`, and at least of one."""
-    times, end = [], time.perf_counter() + budget
-    while not times or time.perf_counter() < end:
+    """The median time of as many calls as fill `budget`, and of three if they fit in 1.5 s."""
+    times = []
+    while sum(times) < budget or (len(times) < 3 and sum(times) + min(times) < 1.5):
         times.append(once(function)[0])
     return statistics.median(times)
 

@@ -21,9 +21,11 @@ def _is_toy(job: Job, first: FirstWeights, epochs: int) -> bool:
 
     Only the job counts, and not what is compiled or cached, so a call always gives the same bits.
     """
+    if first.vocab_size > len(job.plan.ids):  # one of the many small updates of a large model
+        return False
     batches = -(-len(job.plan.ids) // job.plan.shape.batch_size)
     floats = batches * job.plan.shape.batch_size * job.width * first.vector_size
-    return epochs * (4e-3 + batches * (3.5e-4 + 2e-9 * first.vocab_size) + floats * 2e-9) < _TOY
+    return epochs * (4e-3 + batches * 3.5e-4 + floats * 2e-9) < _TOY
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,10 @@ _SOURCE_DIGEST = hashlib.sha256(
 _STAGE = (numba.intp,) * 4  # the arguments after the workspace
 _dispatchers: list[Any] = []  # each owns its machine code
 
-# Nothing allocates, so reference counting is off.
-_njit = functools.partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+# Nothing allocates or uses NumPy's arrays, so reference counting and array rewrites are off.
+_njit = functools.partial(
+    numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, no_rewrites=True
+)
 inner = functools.partial(_njit, no_cpython_wrapper=True)
 
 
