@@ -84,8 +84,11 @@ def kind(request):
 
 @pytest.fixture(scope="session", autouse=True)
 def no_toys():
-    """The tests' corpora are tiny, and must still go through the kernel that real ones take."""
-    with mock.patch("cbowkit.engines.choice._TOY", 0):
+    """The tests' corpora are tiny, and must still go through the kernel, and on several threads."""
+    with (
+        mock.patch("cbowkit.engines.choice._TOY", 0),
+        mock.patch("cbowkit.engines.cpu.engine._FEWEST", 0),
+    ):
         yield
 
 

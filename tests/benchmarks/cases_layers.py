@@ -1,6 +1,7 @@
 """The layers and optimizers beside the bare arithmetic, and the functional step beside its rows."""
 
 import functools
+import warnings
 
 import numpy as np
 from cases_blocks import RNG, random_ids
@@ -9,6 +10,8 @@ from measuring import compare
 import cbowkit
 from cbowkit import functional as F
 from cbowkit.backend import matmul
+
+warnings.filterwarnings("ignore", "the weights of this")  # which these cases never update
 
 
 def floats(xp, *shape):

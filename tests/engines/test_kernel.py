@@ -150,7 +150,8 @@ for size, negative in (50, 5), (100, 3), (300, 12):
 def test_no_read_or_write_is_out_of_bounds(python):
     code = f"""
 import cbowkit, pytest
-from cbowkit.engines.cpu import buffers
+from cbowkit.engines.cpu import buffers, engine
+engine._FEWEST = 0
 cbowkit.host.allowance.cores = lambda: 4
 def train(**options):
     fixed = dict(backend="numpy", engine="compiled", vector_size=40, epochs=1)

@@ -75,7 +75,7 @@ class Run:
         model = train(
             self._corpus,
             start=start,
-            freeze=start is not None and self._locked.intersection(start.keys),
+            freeze=start is not None and (self._locked.intersection(start.keys) or False),
             memory=_FAINT if is_partial else 0,
             alpha=self._alpha(),
             min_count=1,
@@ -127,12 +127,13 @@ def _window(window: int, corpus: Corpus) -> int:
 
 def _edited_keys(wv: KeyedVectors, native: Model | None, seed: int) -> set[Key]:
     """Those whose vectors are neither the native model's nor their first ones."""
-    expected = first_vectors(len(wv), wv.vector_size, seed)
+    shape, nothing = (len(wv), wv.vector_size), np.empty(0, int)
+    if wv.vectors.shape != shape:
+        raise ValueError(f"wv.vectors must have shape {shape}, got {wv.vectors.shape}")
+    rows, native_rows = shared_rows(wv, native.keys) if native else (nothing, nothing)
+    expected = np.empty(shape, np.float32) if len(rows) == len(wv) else first_vectors(*shape, seed)
     if native:
-        rows, native_rows = shared_rows(wv, native.keys)
         expected[rows] = native.vectors.matrix[native_rows]
-    if wv.vectors.shape != expected.shape:
-        raise ValueError(f"wv.vectors must have shape {expected.shape}, got {wv.vectors.shape}")
     return set(itertools.compress(wv.index_to_key, (wv.vectors != expected).any(axis=1)))
 
 

@@ -25,6 +25,7 @@ from cbowkit.model.weights import FirstWeights, Weights
 from cbowkit.sampling.plan import Chunk
 
 _FLOATS_PER_CALL = 2**28  # about a tenth of a second, after which Python sees signals
+_FEWEST = 2**14  # targets in a call that is worth waking other threads for
 _THREAD = 2**27  # bytes of addresses that a thread reserves, for its stack and its heap
 
 
@@ -97,7 +98,8 @@ class CpuEngine(Engine):
             return compiled(kernel.work, workspace)
 
     def train(self, first: int, rates: np.ndarray) -> Array:
-        n, threads = self._sizes, self._threads.next
+        n = self._sizes
+        threads = self._threads.next if len(rates) * n.tiles * n.tile >= _FEWEST else 1
         call = self._call(first, rates, threads)
         stages, packed = Record(self._addresses), Record(call)
         workspaces = [
@@ -122,7 +124,9 @@ class CpuEngine(Engine):
             busy = [share(0), *(other.result() for other in others)]
         finally:  # after Ctrl-C, let go of threads that wait for one that never started
             call.abandoned[0] = 1
-        if 2 * len(rates) >= self.batches_per_call:  # a short call tells little
+        if (
+            threads == self._threads.next and 2 * len(rates) >= self.batches_per_call
+        ):  # a short call tells little
             self._threads.record(len(rates), time.perf_counter() - began, min(busy[: n.groups]))
         return call.totals.sum(0) / (SCORE_UNIT * n.unit, 1)
 
