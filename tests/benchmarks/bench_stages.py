@@ -84,7 +84,7 @@ def stage_times(corpus, **settings):
         mock.patch.object(engine.CpuEngine, "train", lambda *given: timed(train, *given)),
         mock.patch.object(engine.CpuEngine, "load", lambda *given: timed(load, *given)),
     ):
-        for source in ([[0, 1]] * 9, corpus):  # the first compiles
+        for source in (np.arange(9000).reshape(-1, 10) % 500, corpus):  # the first compiles
             CYCLES[:] = 0
             spent.clear()
             model = cbowkit.train(source, backend="numpy", engine="compiled", workers=1, **settings)
