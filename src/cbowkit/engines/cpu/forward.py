@@ -4,7 +4,7 @@ from numpy import int64
 
 from cbowkit.engines.cpu.buffers import Workspace
 from cbowkit.engines.cpu.machine.loops import each
-from cbowkit.engines.cpu.machine.prefetching import prefetch, prefetch_far, prefetch_to_write
+from cbowkit.engines.cpu.machine.prefetching import prefetch_far, prefetch_to_write
 from cbowkit.engines.cpu.machine.vectors import (
     FEW,
     add_dot,
@@ -88,12 +88,14 @@ def score_extras(w: Workspace, batch: int, slot: int, tile: int, group: int) -> 
     for t in each(n.targets):
         turn, i, end = w.shared.turns[n.margin + t], bounds[t] - first, bounds[t + 1] - first
         while i < end:
-            for ahead in each(FEW if scattered else 0):
-                prefetch(table[ids[i + ahead + FAR_AHEAD]], 0, width)
+            later = few_rows(table, ids[i + FAR_AHEAD :], FEW, table[0])
             prefetch_to_write(partial, i, 1)
             rows, none = few_rows(table, ids[i:], FEW, table[0]), no_parts()
             scores = none, none, none, none, none
             for v in each(width):
+                if scattered:
+                    for j in range(FEW):
+                        prefetch_far(later[j], v)
                 scores = add_dot(scores, hidden[v, turn] * filled(SCORE_UNIT), few_vectors(rows, v))
             for j in range(FEW):
                 products[i + j] = scores[j]
