@@ -194,7 +194,8 @@ def layers(session: nox.Session) -> None:
 def docs(session: nox.Session) -> None:
     """Every example in the README, the docs and the docstrings."""
     optional = (f"--ignore-glob=*/{name}" for name in ("cupy.py", "cuda", "torch.py"))
-    examples = "-rfEs", "--doctest-modules", *optional, "src", "tests/docs/test_pages.py"
+    pages = "tests/docs/test_pages.py", "tests/docs/test_docstrings.py"
+    examples = "-rfEs", "--doctest-modules", *optional, "src", *pages
     run_shared(session, *suite(session, "numpy", *examples))
 
 
