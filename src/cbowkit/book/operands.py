@@ -65,3 +65,13 @@ def widest_dtype(*arrays: Array) -> Any:
     """The first of their floating-point types that has the most bits."""
     xp = namespace_of(*arrays)
     return max((array.dtype for array in arrays), key=lambda dtype: xp.finfo(dtype).bits)
+
+
+def scores(x: Any) -> Array:
+    """The `x` of a loss layer."""
+    x = as_array(x)
+    if x.ndim == 0 or 0 in x.shape or not namespace_of(x).isdtype(x.dtype, "real floating"):
+        raise ValueError(
+            f"x must be floating-point scores, got {x.dtype} of shape {tuple(x.shape)}"
+        )
+    return x

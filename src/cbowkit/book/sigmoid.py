@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cbowkit.backend import Array, as_array, is_traced, jitted, namespace_of, on_device_of, summable
+from cbowkit.backend import Array, is_traced, jitted, namespace_of, on_device_of, summable
 from cbowkit.book.layer import Layer, no_forward
-from cbowkit.book.operands import check_shape, check_single, floats
+from cbowkit.book.operands import check_shape, check_single, floats, scores
 
 
 class SigmoidWithLoss(Layer):
@@ -38,12 +38,7 @@ class SigmoidWithLoss(Layer):
         Raises:
             ValueError: `x` is empty or not floating point, or `t` does not fit it.
         """
-        x = as_array(x)
-        xp = namespace_of(x)
-        if x.ndim == 0 or 0 in x.shape or not xp.isdtype(x.dtype, "real floating"):
-            raise ValueError(
-                f"x must be floating-point scores, got {x.dtype} of shape {tuple(x.shape)}"
-            )
+        x = scores(x)
         t = floats("t", t, x)
         check_shape("t", t, x.shape, "x")
         valid = _are_chances(t)

@@ -17,6 +17,7 @@ from cbowkit.book.layer import Layer, no_forward
 from cbowkit.book.matmul import MatMul
 from cbowkit.book.one_hot import OneHot
 from cbowkit.book.softmax import SoftmaxWithLoss
+from cbowkit.book.table_layer import beside_weights
 from cbowkit.checks import whole_number
 
 
@@ -96,7 +97,7 @@ class SimpleCBOW(Layer):
         hidden = namespace_of(*self.params).mean(into.forward(contexts), axis=-2)
         return self._layers[2].forward(out.forward(hidden), target)
 
-    @on_device_of(lambda self, dout=1: self.params[0])
+    @beside_weights
     def backward(self, dout: float | Array = 1) -> None:
         """Overwrite `grads` with the gradients of the last `forward`.
 

@@ -15,7 +15,7 @@ from cbowkit.backend import (
 )
 from cbowkit.book.layer import Layer, no_forward
 from cbowkit.book.one_hot import OneHot
-from cbowkit.book.operands import check_single
+from cbowkit.book.operands import check_single, scores
 from cbowkit.book.preprocessing import convert_one_hot
 
 
@@ -50,11 +50,8 @@ class SoftmaxWithLoss(Layer):
             ValueError: The shapes do not fit together, or an id is outside 0 to V - 1.
             TypeError: The arrays are of different backends.
         """
-        x = as_array(x)
-        xp = namespace_of(x)
+        x = scores(x)
         shape = tuple(x.shape)
-        if x.ndim == 0 or 0 in x.shape or not xp.isdtype(x.dtype, "real floating"):
-            raise ValueError(f"x must be floating-point scores, got {x.dtype} of shape {shape}")
         if not (is_array(t) or isinstance(t, OneHot)):
             t = put_beside(x, as_array(t))
         if t.shape == x.shape[:-1] and not isinstance(t, OneHot):

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import cbowkit
+from cbowkit.backend import BACKENDS
 from cbowkit.cli.output import Json, print_json, print_table
 from cbowkit.cli.querying import Encoding, Errors, File, InputFormat, Limit, open_vectors
 
@@ -63,7 +64,7 @@ def _shown(value: Any) -> str:
 
 def _backends() -> dict[str, Any]:
     facts = {"cbowkit": cbowkit.__version__}
-    for name in ("numpy", "cupy", "jax", "torch"):
+    for name in BACKENDS[1:]:  # all but "auto"
         try:
             facts[name] = f"runs on {cbowkit.get_backend(name).empty(0).device}"
         except cbowkit.BackendError as error:

@@ -75,7 +75,7 @@ class Run:
         model = train(
             self._corpus,
             start=start,
-            freeze=start is not None and (self._locked.intersection(start.keys) or False),
+            freeze=start is not None and self._locked.intersection(start.keys),
             memory=_FAINT if is_partial else 0,
             alpha=self._alpha(),
             min_count=1,

@@ -23,7 +23,7 @@ def _is_toy(job: Job, first: FirstWeights, epochs: int) -> bool:
     """
     if first.vocab_size > len(job.plan.ids):  # one of the many small updates of a large model
         return False
-    batches = -(-len(job.plan.ids) // job.plan.shape.batch_size)
+    batches = job.plan.shape.batches_for(len(job.plan.ids))
     floats = batches * job.plan.shape.batch_size * job.width * first.vector_size
     return epochs * (4e-3 + batches * 3.5e-4 + floats * 2e-9) < _TOY
 

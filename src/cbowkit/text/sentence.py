@@ -18,7 +18,7 @@ def preprocess(
         text: The whole text, as one string.
         tokenizer: "words" (lower case, with punctuation split off), "whitespace", "char", "ja",
             or a function from a string to its tokens.
-        backend: The array library of the result: "numpy", "cupy", "jax" or its module.
+        backend: The array library of the result: "numpy", "cupy", "jax", "torch" or its module.
 
     Returns:
         `(corpus, word_to_id, id_to_word)`: the text as an int32 array of ids, and the two dicts

@@ -23,7 +23,7 @@ def load_model(path: PathLike, *, backend: str | ModuleType = "numpy", mmap: boo
 
     Args:
         path: A file that `Model.save` or a run with `checkpoint=` wrote.
-        backend: Where to put the tables: "numpy", "cupy", "jax", "auto" or an array module.
+        backend: Where to put the tables: "numpy", "cupy", "jax", "torch", "auto" or a module.
         mmap: Map the tables and do not read them, so that processes share their memory. The file
             must then not be overwritten in place while the model is in use.
 

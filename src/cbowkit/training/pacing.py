@@ -28,10 +28,12 @@ def frozen_rows(freeze: bool | Iterable[Key], start: Start | None) -> np.ndarray
         return np.arange(len(start.keys))
     if isinstance(freeze, str | os.PathLike) or not isinstance(freeze, Iterable):
         raise TypeError(f"freeze must be True, or a collection of keys such as [{freeze!r}]")
+    if not (keys := as_list(freeze)):
+        return np.empty(0, np.int64)
     # A vector file holds integers as text.
     row_of: dict[Any, int] = {str(key): row for row, key in enumerate(start.keys)}
     rows = []
-    for key in as_list(freeze):
+    for key in keys:
         rows.append(row_of.get(str(key), row_of.get(start.spelling.apply(str(key)), -1)))
         if rows[-1] < 0:
             raise UnknownKeyError(key, start.keys)

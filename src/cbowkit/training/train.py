@@ -54,7 +54,7 @@ def train(
             array or a `Corpus`.
         **settings: Any of the fields of `Settings`.
         workers: How many threads to use. By default it follows the cores that are available.
-        backend: Where to train: "numpy", "cupy", "jax", "auto" or an array module.
+        backend: Where to train: "numpy", "cupy", "jax", "torch", "auto" or an array module.
         engine: "auto" for the fastest way, "portable" for the step as written, with no kernels,
             or "compiled" for kernels even on a corpus that is too small to be worth compiling for.
         devices: A JAX mesh or a list of JAX devices, to train on several.

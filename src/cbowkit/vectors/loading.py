@@ -44,7 +44,7 @@ def load_vectors(
         limit: Read only this many vectors from the start of the file.
         encoding: The encoding of the keys.
         unicode_errors: "replace" accepts keys that were cut in the middle of a character.
-        backend: Where to put the matrix: "numpy", "cupy", "jax", "auto" or an array module.
+        backend: Where to put the matrix: "numpy", "cupy", "jax", "torch", "auto" or a module.
         mmap: Map a model file or a fastText model and do not read it, so that processes share it.
             The file must then not be overwritten in place while it is in use.
 

@@ -36,7 +36,7 @@ class Drawn(NamedTuple):
     windows: np.ndarray  # for each turn, its window's first place, and the one after its last
     signs: np.ndarray  # each score's weight, negated for label 0
     extra_signs: np.ndarray
-    bounds: np.ndarray  # for each tile, where each target's extras begin, and their end
+    bounds: np.ndarray  # for each tile, where each target's extras begin, end, and end with padding
 
 
 class Shared(NamedTuple):
@@ -163,7 +163,7 @@ def allocate(
         windows=zeros(np.uint16, n.slots, n.tiles, 2 * n.targets),
         signs=zeros(np.int16, n.slots, n.tiles, n.scores),
         extra_signs=zeros(np.int16, n.slots, extras),
-        bounds=zeros(np.uint32, n.slots, n.tiles, n.targets + 1),
+        bounds=zeros(np.uint32, n.slots, n.tiles, n.targets + 2),
     )
     order = np.arange(n.targets, dtype=np.uint32)  # of the targets, by turn
     order[: SHARING * n.sets] = order[: SHARING * n.sets].reshape(SHARING, n.sets).T.ravel()

@@ -10,7 +10,6 @@ from cbowkit.engines.cpu.compiling import inner
 from cbowkit.engines.cpu.machine.loops import each
 from cbowkit.engines.cpu.machine.prefetching import prefetch_item, prefetch_to_write
 from cbowkit.engines.cpu.machine.scalars import larger
-from cbowkit.engines.cpu.machine.vectors import LANES
 from cbowkit.engines.cpu.sizes import FAR_AHEAD
 from cbowkit.sampling.plan import SHARING
 
@@ -24,8 +23,7 @@ def _extent(w: Workspace, slot: int, part: int) -> tuple[int, int]:
     if part < n.tiles:
         return part * n.entries, n.entries
     bounds = w.drawn.bounds[slot, part - n.tiles]
-    count = (int64(bounds[n.targets]) - bounds[0] + LANES - 1) & -LANES
-    return n.tiles * n.entries + bounds[0], count
+    return n.tiles * n.entries + bounds[0], int64(bounds[n.targets + 1]) - bounds[0]
 
 
 def count_hits(w: Workspace, batch: int, slot: int, part: int, _: int) -> None:

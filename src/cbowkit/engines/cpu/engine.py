@@ -54,9 +54,9 @@ class CpuEngine(Engine):
         drawn, shared, own = buffers.allocate(n)
         for drawing, _ in own:
             drawing.row_paces[1::2] = job.paces.reshape(-1)
-        common = [Record(part) for part in (n, drawn, shared)]
-        self._records = [(*common, *map(Record, parts)) for parts in own]  # for each thread
         self._addresses = Stages(*(np.zeros(len(some), np.int64) for some in stages_for(n)))
+        *common, stages = map(Record, (n, drawn, shared, self._addresses))
+        self._records = [(*common, *map(Record, parts), stages) for parts in own]  # for each thread
         self._pool, self._threads = ThreadPoolExecutor(n.threads), ThreadCount(n.groups, n.threads)
         self._tables = Tables(first, n.groups, width, self._pool)
         self._loader = Loader(plan, self._pool)
@@ -101,9 +101,9 @@ class CpuEngine(Engine):
         n = self._sizes
         threads = self._threads.next if len(rates) * n.tiles * n.tile >= _FEWEST else 1
         call = self._call(first, rates, threads)
-        stages, packed = Record(self._addresses), Record(call)
+        packed = Record(call)
         workspaces = [
-            Record(buffers.Workspace._make((*records, stages, thread, packed)))
+            Record(buffers.Workspace._make((*records, thread, packed)))
             for thread, records in enumerate(self._records[:threads])
         ]
         work = self._compiled_work(workspaces[0])
@@ -124,9 +124,8 @@ class CpuEngine(Engine):
             busy = [share(0), *(other.result() for other in others)]
         finally:  # after Ctrl-C, let go of threads that wait for one that never started
             call.abandoned[0] = 1
-        if (
-            threads == self._threads.next and 2 * len(rates) >= self.batches_per_call
-        ):  # a short call tells little
+        # A short call tells little.
+        if threads == self._threads.next and 2 * len(rates) >= self.batches_per_call:
             self._threads.record(len(rates), time.perf_counter() - began, min(busy[: n.groups]))
         return call.totals.sum(0) / (SCORE_UNIT * n.unit, 1)
 

@@ -13,7 +13,7 @@ def list_extras(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None:
     """List the codes of the words that a tile predicts, after those of the tile before."""
     n, words, paths, bounds = w.n, w.drawing.words, w.call.paths, w.drawn.bounds[slot, tile]
     rows, signs, hits = w.drawn.rows.extras[slot], w.drawn.extra_signs[slot], w.drawing.hits.extras
-    count = (w.drawn.bounds[slot, tile - 1, n.targets] + LANES - 1) & -LANES if tile else 0
+    count = int64(w.drawn.bounds[slot, tile - 1, n.targets + 1]) if tile else 0
     first, depth = count, len(paths[0])
     for i in each(n.targets + 2 * n.window if depth else 0):
         prefetch(paths[words[i]], 0, depth)
@@ -38,10 +38,11 @@ def list_extras(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None:
                 rows[count], sign = _node(w, link)
                 signs[count] = sign * n.unit
                 count += 1
-    bounds[n.targets] = count
-    for i in each(-count % LANES):
+    end = (count + LANES - 1) & -LANES
+    bounds[n.targets], bounds[n.targets + 1] = count, end
+    for i in each(end - count):
         rows[count + i] = signs[count + i] = 0
-    for i in range(first, (count + LANES - 1) & -LANES):
+    for i in range(first, end):
         hits[i] = abs(signs[i])
 
 

@@ -55,4 +55,4 @@ class Loader:
             closed[0, padding], closed[1, padding] = 0, -1
         tile_offsets = plan.tile_offsets(chunk, sum(counts))
         stream = Stream(closed[0], closed[1], tile_offsets, salts.radius, salts.negative)
-        return stream, -(-sum(counts) // plan.shape.batch_size)
+        return stream, plan.shape.batches_for(sum(counts))

@@ -10,7 +10,6 @@ from cbowkit.engines.cpu.compiling import inner
 from cbowkit.engines.cpu.machine.loops import each
 from cbowkit.engines.cpu.machine.prefetching import prefetch, prefetch_to_write
 from cbowkit.engines.cpu.machine.scalars import larger, power_of_two
-from cbowkit.engines.cpu.machine.vectors import LANES
 from cbowkit.engines.cpu.sizes import SCORE_UNIT
 
 # Polynomials, to float32 accuracy: 2 ** x within ±1/2, and log(1 + x) / x from 0 to 1.
@@ -26,7 +25,7 @@ def find_slopes(w: Workspace, batch: int, slot: int, tile: int, _: int) -> None:
     for listed in each(2 if n.extras else 1):
         if listed:
             first = int64(w.drawn.bounds[slot, tile, 0])
-            squares, count = 0, (w.drawn.bounds[slot, tile, n.targets] - first + LANES - 1) & -LANES
+            squares, count = 0, w.drawn.bounds[slot, tile, n.targets + 1] - first
             slopes, signs = w.shared.extra_slopes[first:], w.drawn.extra_signs[slot][first:]
         else:
             first, squares, count = 0, n.targets, n.scores
